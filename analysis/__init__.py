@@ -1,0 +1,1 @@
+"""The maths. Nothing here reads or writes anything."""

@@ -1,0 +1,1 @@
+"""Where node capacity and its cost go."""

@@ -1,0 +1,1 @@
+"""The Vertical Pod Autoscaler's recommender, to the last millicore and byte."""

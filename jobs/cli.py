@@ -1,0 +1,83 @@
+"""The `hindsight` command."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hindsight.jobs.console import show_messages
+from hindsight.jobs.errors import HindsightError, InputError, suggest
+
+# In the order of `--help`. Each is `command` in its module under jobs/commands.
+_COMMANDS = {
+    "demo": "demo",
+    "run": "run",
+    "doctor": "doctor",
+    "pull": "pull",
+    "snapshot": "snapshot",
+    "import": "import_files",
+    "recommend": "recommend",
+    "explain": "explain",
+    "waste": "waste",
+    "sql": "sql",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in _COMMANDS:
+            ctx.fail(f"There is no command {cmd_name}.{suggest(cmd_name, _COMMANDS)}")
+        module = import_module(f"hindsight.jobs.commands.{_COMMANDS[cmd_name]}")
+        command: click.Command = module.command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except HindsightError as error:
+            failure = error
+        except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return None
+        except OSError as error:
+            failure = InputError(
+                f"{error.filename or 'cannot write'}: {error.strerror or error}. Check that the "
+                "path is right, that you may use it, and that its disk has room."
+            )
+        click.echo(f"Error: {failure}", err=True)
+        ctx.exit(failure.exit_code)
+
+
+@click.group(
+    "hindsight",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="kube-hindsight", message="hindsight %(version)s")
+@click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    envvar="HINDSIGHT_CONFIG",
+    metavar="FILE",
+    help="The settings file.  [default: hindsight.toml, if there is one]",
+)
+@click.pass_context
+def main(ctx: click.Context, config: Path | None) -> None:
+    """What VPA would recommend, and where a cluster's capacity goes, from its own history.
+
+    \b
+        hindsight demo --out out/
+        hindsight run --prometheus http://localhost:9090 --since 14d --out out/
+    """
+    from hindsight.jobs.settings_file import DEFAULT_PATH, read_defaults
+
+    show_messages()
+    if config or DEFAULT_PATH.exists():
+        commands = {name: _Commands().get_command(ctx, name) for name in _COMMANDS}
+        ctx.default_map = read_defaults(config or DEFAULT_PATH, commands)

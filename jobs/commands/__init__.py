@@ -1,0 +1,1 @@
+"""One thin click command to a module. Heavy libraries are imported inside the command."""

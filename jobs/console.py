@@ -1,0 +1,49 @@
+"""Progress and warnings, on standard error. Jobs speak through `log`."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger("hindsight")
+
+_SECONDS_BETWEEN_LINES = 5
+
+
+class _StandardError(logging.Handler):
+    """Looks the stream up for each message, since a progress bar swaps it while it is shown."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)
+
+
+def show_messages() -> None:
+    log.handlers = [_StandardError()]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+@contextmanager
+def progress(task: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the work just done: a bar on a terminal, lines in a log."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            handle = bar.add_task(task, total=total)
+            yield lambda amount: bar.advance(handle, amount)
+        return
+
+    done, shown_at = 0.0, time.monotonic()
+
+    def advance(amount: float) -> None:
+        nonlocal done, shown_at
+        done += amount
+        if time.monotonic() - shown_at >= _SECONDS_BETWEEN_LINES:
+            shown_at = time.monotonic()
+            log.info("%s: %.0f%%", task, 100 * done / total)
+
+    yield advance

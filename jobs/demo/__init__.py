@@ -1,0 +1,1 @@
+"""A seeded, synthetic cluster with something to find."""

@@ -1,0 +1,162 @@
+"""Make click commands from settings classes: flags beat the environment, which beats the file."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import Field, dataclass, fields, is_dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import click
+from click.core import ParameterSource
+
+from hindsight.analysis.units import format_duration, parse_duration, parse_instant
+from hindsight.jobs.errors import InputError
+
+_SOURCE_STRENGTH = {
+    ParameterSource.COMMANDLINE: 3,
+    ParameterSource.ENVIRONMENT: 2,
+    ParameterSource.DEFAULT_MAP: 1,
+}
+
+
+@dataclass
+class _Parsed(click.ParamType):  # type: ignore[type-arg]
+    """A value read by one of our own parsers."""
+
+    parse: Callable[[str], object]
+    name: str
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return value if isinstance(value, timedelta) else self.parse(str(value))
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+def _finite(text: str) -> float:
+    try:
+        if abs(number := float(text)) < float("inf"):
+            return number
+    except ValueError:
+        pass
+    raise ValueError(f"{text!r} is not a number; write it like 0.95")
+
+
+_CLICK_TYPES: dict[object, Any] = {
+    bool: click.BOOL,
+    int: click.INT,
+    float: _Parsed(_finite, "number"),
+    str: click.STRING,
+    Path: click.Path(path_type=Path),
+    datetime: _Parsed(parse_instant, "time"),
+    timedelta: _Parsed(parse_duration, "duration"),
+}
+
+
+def _option(field: Field[Any], annotation: Any) -> click.Option:
+    if get_origin(annotation) in (Union, UnionType):
+        (annotation,) = (member for member in get_args(annotation) if member is not NoneType)
+    repeatable = get_origin(annotation) is tuple
+    if repeatable:
+        annotation = get_args(annotation)[0]
+    is_choice = get_origin(annotation) is Literal
+    name = field.name.rstrip("_")  # `for_` stands for --for.
+    flag = name.replace("_", "-")
+    about, default = field.metadata["about"], field.default
+    if default not in (None, ()) and annotation is not bool:
+        shown = format_duration(default) if isinstance(default, timedelta) else default
+        about += f"  [default: {', '.join(shown) if isinstance(shown, tuple) else shown}]"
+    return click.Option(
+        [f"--{flag}/--no-{flag}" if annotation is bool else f"--{flag}", field.name],
+        type=click.Choice(get_args(annotation)) if is_choice else _CLICK_TYPES[annotation],
+        default=default,
+        multiple=repeatable,
+        metavar=field.metadata["metavar"],
+        envvar=f"HINDSIGHT_{name.upper()}",
+        help=about + ("  May be repeated." if repeatable else ""),
+    )
+
+
+class SettingsCommand(click.Command):
+    """A command whose function takes settings classes, each built from its own flags."""
+
+    def __init__(self, name: str, function: Callable[..., None]) -> None:
+        hints = get_type_hints(function)
+        self.groups: dict[str, Any] = {k: hint for k, hint in hints.items() if is_dataclass(hint)}
+        self.options = {
+            group: [_option(field, get_type_hints(group)[field.name]) for field in fields(group)]
+            for group in self.groups.values()
+        }
+        own = reversed(getattr(function, "__click_params__", []))
+        params = [*own, *(option for options in self.options.values() for option in options)]
+        super().__init__(name, callback=function, params=params, help=inspect.getdoc(function))
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Take `--flag=true` and `--flag=false` too, so that upstream's flags can be pasted."""
+        spellings = {
+            f"{param.opts[0]}={word}": flag
+            for param in self.params
+            if param.secondary_opts
+            for word, flag in (("true", param.opts[0]), ("false", param.secondary_opts[0]))
+        }
+        return super().parse_args(ctx, [spellings.get(arg, arg) for arg in args])
+
+    def invoke(self, ctx: click.Context) -> None:
+        values = dict(ctx.params)
+        _drop_weaker(ctx, values, "start", "since")
+        try:
+            settings = {
+                name: group(**{field.name: values.pop(field.name) for field in fields(group)})
+                for name, group in self.groups.items()
+            }
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        assert self.callback is not None
+        self.callback(**values, **settings)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List flags under their settings class's title."""
+        sections: dict[str, list[Any]] = {}
+        for group, options in self.options.items():
+            sections.setdefault(group.__doc__.splitlines()[0].rstrip("."), []).extend(options)
+        grouped = [option for options in sections.values() for option in options]
+        own = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        sections["Other"] = [option for option in own if option not in grouped]
+        for title, options in sections.items():
+            with formatter.section(title):
+                formatter.write_dl([row for o in options if (row := o.get_help_record(ctx))])
+
+
+def _drop_weaker(ctx: click.Context, values: dict[str, Any], *rivals: str) -> None:
+    """Of settings that exclude each other, keep those from the strongest source."""
+    strength = {
+        name: _SOURCE_STRENGTH.get(ctx.get_parameter_source(name) or ParameterSource.DEFAULT, 0)
+        for name in rivals
+        if name in values
+    }
+    values.update({name: None for name in strength if strength[name] < max(strength.values())})
+
+
+def command(name: str) -> Callable[[Callable[..., None]], SettingsCommand]:
+    """Like `click.command`; each argument annotated with a settings class gets its flags."""
+    return lambda function: SettingsCommand(name, function)
+
+
+def recorded(*groups: Any) -> Mapping[str, object]:
+    """Settings by flag name, as `runs` keeps them: without secrets."""
+    return {
+        field.name.rstrip("_").replace("_", "-"): _plain(getattr(group, field.name))
+        for group in groups
+        for field in fields(group)
+        if not field.metadata["secret"]
+    }
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():.10g}s"
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return str(value) if isinstance(value, Path) else value

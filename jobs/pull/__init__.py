@@ -1,0 +1,1 @@
+"""From raw series to the history tables."""

@@ -1,0 +1,1 @@
+"""Run the recommender over stored history."""

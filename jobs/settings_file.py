@@ -1,0 +1,69 @@
+"""Read hindsight.toml: keys are flag names, at the top or under a command's name."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hindsight.jobs.errors import InputError, suggest
+
+DEFAULT_PATH = Path("hindsight.toml")
+
+
+def read_defaults(path: Path, commands: Mapping[str, click.Command]) -> dict[str, dict[str, Any]]:
+    """Each command's defaults. A key under a command's name beats the same key at the top."""
+    document = _parse(path)
+    options = {name: _options(command) for name, command in commands.items()}
+    every_key = {key for known in options.values() for key in known}
+    sections = {name: table for name, table in document.items() if isinstance(table, dict)}
+    shared = _checked({k: v for k, v in document.items() if k not in sections}, every_key, path)
+    for name in sections.keys() - commands.keys():
+        raise InputError(f"{path}: [{name}] is not a command.{suggest(name, commands)}")
+
+    defaults = {}
+    for name, known in options.items():
+        own = _checked(sections.get(name, {}), set(known), f"{path}, [{name}]")
+        defaults[name] = {
+            str(known[key].name): _as_typed(value, known[key], path)
+            for key, value in (shared | own).items()
+            if key in known
+        }
+    return defaults
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        raw = path.read_bytes()
+        is_utf16 = raw[:2] in (b"\xff\xfe", b"\xfe\xff")
+        return tomllib.loads(raw.decode("utf-16" if is_utf16 else "utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check --config.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. A line should look like since = "14d".'
+        ) from None
+
+
+def _options(command: click.Command) -> dict[str, click.Option]:
+    options = (param for param in command.params if isinstance(param, click.Option))
+    return {option.opts[0].removeprefix("--"): option for option in options}
+
+
+def _checked(table: dict[str, Any], known: set[str], place: object) -> dict[str, Any]:
+    values = {key.replace("_", "-"): value for key, value in table.items()}
+    for key in values.keys() - known:
+        raise InputError(f"{place}: there is no setting {key}.{suggest(key, known)}")
+    return values
+
+
+def _as_typed(value: object, option: click.Option, path: Path) -> str | list[str]:
+    """The value as it would be typed after the flag, so that both are checked alike."""
+    if option.multiple:
+        return [str(item) for item in (value if isinstance(value, list) else [value])]
+    if isinstance(value, list | dict):
+        raise InputError(f"{path}: {option.opts[0][2:]} takes one value, not a list or a table.")
+    return str(value)

@@ -1,0 +1,1 @@
+"""Raw samples from Prometheus and its relatives."""

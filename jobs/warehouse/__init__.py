@@ -1,0 +1,1 @@
+"""The DuckDB file: opening it, its format, and the ways in and out."""

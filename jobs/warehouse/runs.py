@@ -1,0 +1,112 @@
+"""A run: one command's window, settings, warnings and result tables."""
+
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
+
+from hindsight.analysis.units import format_instant
+from hindsight.jobs.console import log
+from hindsight.jobs.errors import NotEnoughData
+from hindsight.jobs.settings import WindowSettings
+from hindsight.jobs.warehouse.database import Warehouse
+
+
+@dataclass(frozen=True)
+class Window:
+    """From `start` up to, but not including, `end`."""
+
+    start: datetime
+    end: datetime
+
+
+@dataclass(frozen=True)
+class Run:
+    warehouse: Warehouse
+    run_id: int
+    window: Window
+
+    def store(self, table: str, rows: object) -> None:
+        """Make an Arrow table or a relation the latest content of a result table.
+
+        Columns are matched by name, and `cluster` is added. `history.TABLE` gets a copy.
+        """
+        execute = self.warehouse.connection.execute
+        with self.warehouse.transaction(), self.warehouse.lend(result_rows=rows):
+            execute(f"DELETE FROM main.{table}")
+            execute(
+                f"INSERT INTO main.{table} BY NAME SELECT ? AS cluster, * FROM result_rows",
+                [self.warehouse.cluster],
+            )
+            execute(f"DELETE FROM history.{table} WHERE run_id = ?", [self.run_id])
+            execute(f"INSERT INTO history.{table} SELECT ?, * FROM main.{table}", [self.run_id])
+            # The latest `run` is the published result, so experiments never push it out.
+            execute(
+                f"""DELETE FROM history.{table}
+                WHERE run_id NOT IN (
+                    SELECT DISTINCT run_id FROM history.{table} ORDER BY run_id DESC LIMIT ?
+                )
+                AND run_id IS DISTINCT FROM (SELECT max(run_id) FROM runs WHERE command = 'run')""",
+                [self.warehouse.settings.keep_runs],
+            )
+
+
+class Notes(logging.Handler):
+    """Collects warnings, so that what the terminal was told also reaches the report."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())
+
+    def __enter__(self) -> "Notes":
+        log.addHandler(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        log.removeHandler(self)
+
+
+def analysis_window(warehouse: Warehouse, asked: WindowSettings) -> Window:
+    """The window asked for. What is left open comes from stored history, not from the clock."""
+    span = warehouse.row("warehouse/history_span")
+    if span["start_time"] is None:
+        raise NotEnoughData(
+            f"{warehouse.settings.db} holds no history yet. "
+            "Add some with `hindsight pull`, `hindsight snapshot` or `hindsight import`."
+        )
+    end = asked.end or span["end_time"]
+    start = asked.start or (end - asked.since if asked.since else span["start_time"])
+    if start >= span["end_time"] or end <= span["start_time"]:
+        raise NotEnoughData(
+            f"the window misses the stored history, which runs from "
+            f"{format_instant(span['start_time'])} to {format_instant(span['end_time'])}. "
+            "Change --start, --end or --since."
+        )
+    return Window(max(start, span["start_time"]), min(end, span["end_time"]))
+
+
+@contextmanager
+def recorded_run(
+    warehouse: Warehouse, command: str, window: Window, settings: Mapping[str, object]
+) -> Iterator[Run]:
+    """Add a row to `runs`, with the warnings given meanwhile. A run that fails leaves no row."""
+    with Notes() as notes:
+        run_id = warehouse.row("warehouse/next_run_id")["run_id"]
+        yield Run(warehouse, run_id, window)
+        warehouse.execute(
+            "warehouse/add_run",
+            run_id=run_id,
+            cluster=warehouse.cluster,
+            command=command,
+            settings=json.dumps(settings),
+            window_start=window.start,
+            window_end=window.end,
+            version=version("kube-hindsight"),
+            warnings=list(dict.fromkeys(notes.messages)),
+        )

@@ -1,0 +1,1 @@
+"""Account for capacity and money."""

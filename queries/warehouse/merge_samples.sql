@@ -1,0 +1,31 @@
+-- Rewrite the staged series up to the end of the last staged day, which keeps them in time order.
+CREATE OR REPLACE TEMP TABLE touched_series AS SELECT DISTINCT series_id FROM staged_samples;
+
+INSERT INTO staged_samples
+SELECT * FROM _store.samples
+WHERE minute >= $first_minute AND minute < $end_minute AND series_id IN (FROM touched_series);
+
+DELETE FROM _store.samples
+WHERE minute >= $first_minute AND minute < $end_minute AND series_id IN (FROM touched_series);
+
+-- Prometheus already gives a row for the minute; a snapshot beside it would count twice.
+DELETE FROM staged_samples
+WHERE origin = 2
+    AND (series_id, minute) IN (SELECT series_id, minute FROM staged_samples WHERE origin = 0);
+
+INSERT INTO _store.samples
+SELECT
+    series_id,
+    minute,
+    micros,
+    max(cpu_cores),
+    max(memory_pages),
+    coalesce(max(memory_pages * 4096 + memory_remainder) % 4096, 0),
+    max(cpu_request_cores),
+    max(memory_request_bytes),
+    min(origin)
+FROM staged_samples
+GROUP BY series_id, minute, micros
+ORDER BY minute // 1440, series_id, minute, micros;
+
+DROP TABLE staged_samples;

@@ -1,0 +1,1 @@
+"""Parquet and HTML, made from public tables only."""

@@ -1,0 +1,33 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+
+from support.cli import Hindsight
+from support.prometheus import running_prometheus, write_blocks
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def hindsight(tmp_path, monkeypatch):
+    """The command line, in an empty folder, with none of the developer's own settings."""
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith("HINDSIGHT_")]:
+        monkeypatch.delenv(name)
+    return Hindsight()
+
+
+@pytest.fixture
+def prometheus(tmp_path_factory):
+    """Call it with series, and Prometheus' flags if any, for the URL of a real server."""
+    with ExitStack() as servers:
+
+        def start(all_series, *flags, config=""):
+            folder = tmp_path_factory.mktemp("prometheus")
+            write_blocks(all_series, folder)
+            return servers.enter_context(running_prometheus(folder, *flags, config=config)).url
+
+        yield start

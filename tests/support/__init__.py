@@ -1,0 +1,1 @@
+"""What the tests share: the command line, real servers and outside data."""
