@@ -91,6 +91,19 @@ class Warehouse:
     def cluster(self) -> str:
         return self.chosen_cluster or "default"
 
+    @property
+    def synthetic(self) -> bool:
+        """Whether `demo` made this database."""
+        return bool(self.row("demo/is_synthetic")["synthetic"])
+
+    def refuse_demo(self) -> None:
+        """Call it before storing history."""
+        if self.synthetic:
+            raise InputError(
+                f"{self.settings.db} holds the demo's synthetic cluster, and real history must "
+                "not be mixed with it. Delete that file, or name another with --db."
+            )
+
     def choose_cluster(self, found: set[str], source: str) -> str | None:
         """Which of a source's clusters to read: None if it names none. Refuses to guess."""
         chosen, names = self.chosen_cluster, ", ".join(sorted(found))

@@ -32,10 +32,12 @@ def add_records(warehouse: Warehouse, table: Table, rows: object, source: Source
             f"WHERE source = ? AND ({key}) IN (SELECT {key} FROM new_records)",
             [source],
         )
-        execute(
+        ((added,),) = execute(
             f"INSERT INTO _store.{table} BY NAME SELECT DISTINCT ? AS source, * FROM new_records",
             [source],
-        )
+        ).fetchall()
+        if added:
+            warehouse.refuse_demo()
 
 
 def settle(warehouse: Warehouse) -> None:

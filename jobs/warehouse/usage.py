@@ -32,6 +32,7 @@ def add_usage(warehouse: Warehouse, rows: object, origin: Origin) -> None:
 
 def merge_staged(warehouse: Warehouse) -> None:
     """Merge the temporary table `staged_samples` with what is stored, and measure it anew."""
+    warehouse.refuse_demo()
     warehouse.execute("warehouse/merge_samples", **warehouse.row("warehouse/staged_minutes"))
     warehouse.execute("warehouse/measure_series")
 
