@@ -39,7 +39,7 @@ exported AS (
         node,
         start_time,
         coalesce(
-            weighted_avg(export.price_per_hour, overlap) FILTER (overlap > 0),
+            weighted_avg(export.price_per_hour, if(overlap > 0, overlap, NULL)),
             arg_max(export.price_per_hour, (overlap, export.price_per_hour))
         ) AS price
     FROM (
