@@ -1,6 +1,6 @@
 """Pick one cluster out of a store, and never mix two."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from hindsight.jobs.errors import InputError
 from hindsight.jobs.pull.dialect import LabelSettings
@@ -32,19 +32,67 @@ def cluster_matchers(
 ) -> tuple[Matcher, ...]:
     """What every selector needs in order to read the chosen cluster only."""
     selected = tuple(Matcher(label, "=", value) for label, value in settings.selected.items())
-    return (*selected, found[chosen]) if len(found) > 1 and chosen in found else selected
+    if not found or chosen is None or found.keys() == {chosen}:
+        return selected
+    label = next(iter(found.values())).label
+    return (*selected, found.get(chosen, Matcher(label, "=", chosen)))
 
 
-def choose_cluster(warehouse: Warehouse, found: dict[str, Matcher], source: str) -> str | None:
-    """The name in `found` that belongs in this database."""
-    if len(found) == 1 and warehouse.chosen_cluster == _UNLABELLED:
-        return next(iter(found))  # History that was never named joins a store's only cluster.
-    try:
-        return warehouse.choose_cluster(set(found), source)
-    except InputError as error:
-        label, _, value = next(iter(found.values()))
-        if warehouse.chosen_cluster is None:
-            raise
-        raise InputError(
-            f"{error} If it only has another name there, add --select {label}={value}."
-        ) from None
+def by_exporter(series: Sequence[Labels]) -> list[list[Labels]]:
+    """cAdvisor's series and those of kube-state-metrics, which every cluster has."""
+    prefixes = ("container_", ("kube_pod_", "kube_node_"))
+    return [[labels for labels in series if labels["__name__"].startswith(p)] for p in prefixes]
+
+
+class ClusterGuard:
+    """Looks at all series that pass, since a second cluster may appear anywhere in a window."""
+
+    def __init__(self, warehouse: Warehouse, settings: LabelSettings, source: str) -> None:
+        self._warehouse, self._settings, self._source = warehouse, settings, source
+        self._asked_for = warehouse.chosen_cluster
+        self._found: dict[str, Matcher] = {}
+        self.labels = cluster_labels(settings)
+        self.matchers = cluster_matchers({}, None, settings)
+
+    def admits(self, *groups: Iterable[Labels]) -> bool:
+        """False if these series hold another cluster too: read them again with `matchers`.
+
+        Each group is from one exporter, as only there does a missing label mean another cluster.
+        """
+        known = len(self._found)
+        for series in groups:
+            self._found = find_clusters(series, self._settings) | self._found
+        if len(self._found) == known:
+            return True
+        before = self.matchers
+        self.matchers = cluster_matchers(self._found, self._choose(), self._settings)
+        return self.matchers == before
+
+    def matches(self, labels: Labels) -> bool:
+        """What `matchers` would do on a server."""
+        return all(labels.get(label, "") == value for label, _, value in self.matchers)
+
+    def _choose(self) -> str | None:
+        names = ", ".join(sorted(self._found))
+        if len(self._found) > 1 and self._asked_for is None:
+            raise InputError(
+                f"{self._source} holds several clusters: {names}. Choose one with --cluster, "
+                "and give each its own --db."
+            )
+        if self._asked_for is None:
+            return self._warehouse.choose_cluster(set(self._found), self._source)
+        if len(self._found) == 1 and self._asked_for == _UNLABELLED:
+            return None  # History that was never named joins a store's only cluster.
+        return self._asked_for
+
+    def absence(self) -> str | None:
+        """What to tell the user if only other clusters than the chosen one were seen."""
+        chosen = self._choose() if self._found else None
+        if chosen is None or chosen in self._found:
+            return None
+        label, _, value = next(iter(self._found.values()))
+        return (
+            f"{self._source} shows no cluster {chosen}, only {', '.join(sorted(self._found))}. "
+            "A database holds one cluster: choose it with --cluster, and give each its own --db. "
+            f"If it only goes by another name there, add --select {label}={value}."
+        )

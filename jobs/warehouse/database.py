@@ -84,8 +84,8 @@ class Warehouse:
     @property
     def chosen_cluster(self) -> str | None:
         """The name given by --cluster or adopted from a source, if there is one yet."""
-        stored: str | None = self.row("warehouse/cluster_name")["name"]
-        return stored or self.settings.cluster
+        name: str | None = self.row("warehouse/cluster_name", asked=self.settings.cluster)["name"]
+        return name
 
     @property
     def cluster(self) -> str:

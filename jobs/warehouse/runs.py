@@ -10,7 +10,7 @@ from importlib.metadata import version
 
 from hindsight.analysis.units import format_instant
 from hindsight.jobs.console import log
-from hindsight.jobs.errors import NotEnoughData
+from hindsight.jobs.errors import InputError, NotEnoughData
 from hindsight.jobs.settings import WindowSettings
 from hindsight.jobs.warehouse.database import Warehouse
 
@@ -74,6 +74,11 @@ class Notes(logging.Handler):
 
 def analysis_window(warehouse: Warehouse, asked: WindowSettings) -> Window:
     """The window asked for. What is left open comes from stored history, not from the clock."""
+    if warehouse.row("pull/is_unfinished")["unfinished"]:
+        raise InputError(
+            f"a pull into {warehouse.settings.db} was interrupted, so its tables do not yet show "
+            "all that it stored. Run the pull again: it goes on where it stopped."
+        )
     span = warehouse.row("warehouse/history_span")
     if span["start_time"] is None:
         raise NotEnoughData(

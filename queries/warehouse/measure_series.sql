@@ -3,7 +3,8 @@ CREATE OR REPLACE TEMP TABLE sample_runs AS
 WITH timed AS (
     SELECT series_id, minute::BIGINT * 60000000 + micros AS time_us, cpu_request_cores, memory_request_bytes
     FROM _store.samples
-    WHERE series_id IN (FROM touched_series)
+    -- Pulled rows are a minute apart and state no request; `pull` notes their span itself.
+    WHERE origin <> 0 AND series_id IN (FROM touched_series)
 ),
 stepped AS (
     SELECT
@@ -27,7 +28,9 @@ GROUP BY ALL;
 
 -- The median, from each step's count: the mean of the two middle steps.
 UPDATE _store.series
-SET first_us = measured.first_us, last_us = measured.last_us, step_us = measured.step_us
+SET first_us = least(series.first_us, measured.first_us),
+    last_us = greatest(series.last_us, measured.last_us),
+    step_us = if(pulled, 60000000, measured.step_us)
 FROM (
     SELECT
         series_id,

@@ -1,8 +1,13 @@
 -- One row: the file's format version and its cluster. Everything in `_store` is private.
 CREATE SCHEMA _store;
 CREATE SCHEMA history;
-CREATE TABLE _store.database (format_version INTEGER NOT NULL, cluster VARCHAR);
-INSERT INTO _store.database VALUES (0, NULL);
+CREATE TABLE _store.database (
+    format_version INTEGER NOT NULL,
+    cluster VARCHAR,
+    -- True from a pull's first stored chunk until the public tables show it.
+    pull_unfinished BOOLEAN NOT NULL
+);
+INSERT INTO _store.database VALUES (0, NULL, false);
 CREATE MACRO _store.cluster_name() AS (SELECT coalesce(cluster, 'default') FROM _store.database);
 
 -- A key as kube-state-metrics spells it: eks.amazonaws.com/capacityType gives

@@ -12,6 +12,8 @@ CREATE TABLE _store.series (
     first_us BIGINT,
     last_us BIGINT,
     step_us BIGINT,
+    -- True once it has a pulled row. Its step is then a minute.
+    pulled BOOLEAN NOT NULL DEFAULT false,
     -- From `containers`, newest first, for samples that state no request themselves.
     requests STRUCT(since_minute INTEGER, cpu_cores DOUBLE, memory_bytes BIGINT)[]
 );

@@ -1,0 +1,33 @@
+"""`hindsight pull`."""
+
+from hindsight.jobs import flags
+from hindsight.jobs.errors import InputError
+from hindsight.jobs.pull.dialect import LabelSettings
+from hindsight.jobs.pull.settings import PullSettings
+from hindsight.jobs.pull.state_metrics import StateSettings
+from hindsight.jobs.settings import DatabaseSettings, WindowSettings
+from hindsight.jobs.sources.prometheus.settings import PrometheusSettings
+
+
+@flags.command("pull")
+def command(
+    source: PrometheusSettings,
+    window: WindowSettings,
+    labels: LabelSettings,
+    state: StateSettings,
+    settings: PullSettings,
+    database: DatabaseSettings,
+) -> None:
+    """Fetch the history that is still missing from Prometheus; by default the last 14 days.
+
+    \b
+        hindsight pull --prometheus http://localhost:9090 --since 14d
+    """
+    if not source.prometheus:
+        raise InputError("say where to pull from, like --prometheus http://localhost:9090")
+
+    from hindsight.jobs.pull.pull import pull
+    from hindsight.jobs.warehouse.database import open_warehouse
+
+    with open_warehouse(database, "create") as warehouse:
+        pull(warehouse, source, window, labels, settings, state)

@@ -1,0 +1,77 @@
+"""Cut what is missing into chunks that suit the cluster's size and the server's limits."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from numpy.typing import ArrayLike
+
+from hindsight.jobs.errors import SourceError
+from hindsight.jobs.pull.coverage import Signal, Stretch
+from hindsight.jobs.sources.prometheus.faults import TooLarge
+from hindsight.jobs.sources.prometheus.reader import Reader
+from hindsight.jobs.sources.prometheus.series import Labels, Selector, SeriesBlock
+
+# Decoded, this many samples take 128 MB.
+_SAMPLES_PER_CHUNK = 8_000_000
+# Each divides a day, so that no chunk spans two.
+_CHUNK_MINUTES = (1440, 720, 480, 360, 240, 180, 120, 60, 30, 15)
+_SHORTEST_PIECE_MS = 10_000
+
+
+class Chunk(NamedTuple):
+    """Minutes since the epoch, from `start` up to `end`."""
+
+    signal: Signal
+    start: int
+    end: int
+
+
+class ChunkReader:
+    """Reads one signal's series. Chunks follow the size of the last; requests shrink if refused."""
+
+    def __init__(self, reader: Reader, selectors: Sequence[Selector], per_minute: float) -> None:
+        self._reader, self._selectors = reader, selectors
+        self._samples_per_minute = per_minute
+        self._longest_piece_ms = 2**62
+
+    def chunks(self, signal: Signal, missing: Sequence[Stretch], cut: int) -> Iterator[Chunk]:
+        """Oldest first, as those are the next to expire. No chunk spans the minute `cut`."""
+        for start, end, *_ in missing:
+            while start < end:
+                affordable = _SAMPLES_PER_CHUNK / max(self._samples_per_minute, 1)
+                length = next((n for n in _CHUNK_MINUTES if n <= affordable), _CHUNK_MINUTES[-1])
+                stop = min(start - start % length + length, end, cut if start < cut else end)
+                yield Chunk(signal, start, stop)
+                start = stop
+
+    def read(self, start_ms: int, end_ms: int) -> SeriesBlock:
+        pieces, position = [], start_ms
+        while position < end_ms:
+            stop = min(position + self._longest_piece_ms, end_ms)
+            try:
+                pieces.append(self._reader.read(self._selectors, position, stop))
+                position = stop
+            except TooLarge as refusal:
+                if stop - position <= _SHORTEST_PIECE_MS:
+                    raise SourceError(
+                        f"even {_SHORTEST_PIECE_MS // 1000} seconds of series are refused as too "
+                        f"much ({refusal}). Raise that limit, or read a part with --select."
+                    ) from None
+                half = max((stop - position + 1) // 2, _SHORTEST_PIECE_MS)
+                self._longest_piece_ms = min(self._longest_piece_ms, half)
+        block = pieces[0] if len(pieces) == 1 else SeriesBlock.of(_each_series(pieces))
+        if len(block.values):
+            # Over the time that has samples, which at the edge of retention is not all of it.
+            firsts, lasts = (
+                block.times_ms[block.offsets[:-1]],
+                block.times_ms[block.offsets[1:] - 1],
+            )
+            seen_ms = int(lasts.max() - firsts.min())
+            self._samples_per_minute = len(block.values) / max(seen_ms / 60_000, 1)
+        return block
+
+
+def _each_series(blocks: Sequence[SeriesBlock]) -> Iterator[tuple[Labels, ArrayLike, ArrayLike]]:
+    for block in blocks:
+        for labels, low, high in zip(block.labels, block.offsets, block.offsets[1:], strict=False):
+            yield labels, block.times_ms[low:high], block.values[low:high]

@@ -1,0 +1,113 @@
+"""Store blocks of raw series, whether they came from a server or from files."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hindsight.analysis.units import plural
+from hindsight.jobs.console import log
+from hindsight.jobs.pull.chunks import Chunk
+from hindsight.jobs.pull.coverage import SIGNALS, Coverage, Status, Stretch, runs_of
+from hindsight.jobs.pull.dialect import Dialect, LabelSettings
+from hindsight.jobs.pull.state_metrics import StateSettings
+from hindsight.jobs.pull.state_runs import StateRuns, state_runs
+from hindsight.jobs.pull.state_store import store_state
+from hindsight.jobs.pull.state_tables import derive_state
+from hindsight.jobs.pull.usage_minutes import MINUTE_MS, UsageMinutes, usage_minutes
+from hindsight.jobs.pull.usage_store import UsageStore
+from hindsight.jobs.sources.prometheus.series import SeriesBlock
+from hindsight.jobs.warehouse.database import Warehouse
+from hindsight.jobs.warehouse.stretches import settle
+
+_NO_SAMPLES = {
+    "usage": "Prometheus had no container samples",
+    "state": "Prometheus had no samples from kube-state-metrics",
+}
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """A chunk in the form that is stored."""
+
+    chunk: Chunk
+    rows: UsageMinutes | StateRuns
+    seen: NDArray[np.bool_]  # For each of its minutes, whether there were samples.
+    minutes: range  # The chunk's, and those beside it that its samples may complete.
+
+
+class Ingest:
+    def __init__(self, warehouse: Warehouse, labels: LabelSettings, state: StateSettings) -> None:
+        self._warehouse, self.state = warehouse, state
+        self.dialect = Dialect(labels)
+        self.coverage = {signal: Coverage(warehouse, signal) for signal in SIGNALS}
+        self.usage_rows = 0
+        self._usage = UsageStore(warehouse)
+        self._impossible = 0
+
+    def reduce(self, chunk: Chunk, block: SeriesBlock, minutes: range | None = None) -> Reduced:
+        """Touches no database, so it may run in any thread."""
+        signal, start, end = chunk
+        minutes = minutes or range(start, end)
+        if signal == "state":
+            runs = state_runs(block)
+            return Reduced(chunk, runs, _minutes_with_state(runs, start, end), minutes)
+        rows = usage_minutes(block, self.dialect, minutes.start, minutes.stop)
+        seen = np.zeros(len(minutes), np.bool_)
+        seen[rows.minute - minutes.start] = True
+        return Reduced(chunk, rows, seen[start - minutes.start : end - minutes.start], minutes)
+
+    def store(self, reduced: Reduced, *, provisional: str | None, whole: bool = True) -> None:
+        """Store the rows and their coverage together, so that a kill leaves both or neither.
+
+        `provisional` says why they are not final. Rows that are not the `whole` truth about
+        their minutes merge with those stored, and leave no record of gaps.
+        """
+        (signal, start, end), rows = reduced.chunk, reduced.rows
+        coverage = self.coverage[signal]
+        status: Status = "recent" if provisional else "complete"
+        with self._warehouse.transaction():
+            if isinstance(rows, StateRuns):
+                if len(rows.value):
+                    store_state(self._warehouse, rows, self.dialect, self.state)
+            elif reduced.seen.any():
+                self._usage.add(rows, reduced.minutes if whole else None, range(start, end))
+                self.usage_rows += len(rows.minute)
+                self._impossible += rows.impossible
+            for low, high, seen in runs_of(reduced.seen, start):
+                if seen:
+                    coverage.mark(Stretch(low, high, status, provisional))
+                elif whole and not (provisional and high == end):  # Those may yet be scraped.
+                    coverage.mark(Stretch(low, high, "gap", _NO_SAMPLES[signal]))
+            coverage.save()
+
+    def fail(self, chunk: Chunk, reason: str) -> None:
+        self.coverage[chunk.signal].mark(Stretch(chunk.start, chunk.end, "failed", reason))
+        with self._warehouse.transaction():
+            self.coverage[chunk.signal].save()
+
+    def finish(self) -> None:
+        """Bring the public tables up to date."""
+        if self._impossible:
+            log.warning(
+                "%s had impossible values (not a number, negative, absurdly large, or a counter "
+                "that slipped back) and were left out.",
+                plural(self._impossible, "usage sample"),
+            )
+        if not self._warehouse.row("pull/is_unfinished")["unfinished"]:
+            return
+        with self._warehouse.transaction():
+            derive_state(self._warehouse)
+            settle(self._warehouse)
+            self._warehouse.execute("pull/finish")
+
+
+def _minutes_with_state(runs: StateRuns, start: int, end: int) -> NDArray[np.bool_]:
+    is_state = np.array([labels["__name__"].startswith("kube_") for labels in runs.labels], bool)
+    own = is_state[runs.series]
+    # A scrape slower than a minute also speaks for the minutes before the next one is due.
+    last_ms = runs.last_ms[own] + np.maximum(runs.last_step_ms[own] - 1.5 * MINUTE_MS, 0)
+    changes = np.zeros(end - start + 1, np.int64)
+    for minute, change in ((runs.first_ms[own] // MINUTE_MS, 1), (last_ms // MINUTE_MS + 1, -1)):
+        np.add.at(changes, np.clip(minute - start, 0, end - start).astype(np.int64), change)
+    return np.cumsum(changes[:-1]) > 0

@@ -1,0 +1,66 @@
+"""Bring a window of history in from Prometheus."""
+
+from datetime import UTC, datetime, timedelta
+
+from hindsight.analysis.units import MINUTE_US, format_instant, plural, to_micros
+from hindsight.jobs.console import log
+from hindsight.jobs.errors import InputError
+from hindsight.jobs.pull.clusters import ClusterGuard
+from hindsight.jobs.pull.dialect import LabelSettings
+from hindsight.jobs.pull.fetch import Fetch
+from hindsight.jobs.pull.ingest import Ingest
+from hindsight.jobs.pull.prune import prune
+from hindsight.jobs.pull.settings import PullSettings
+from hindsight.jobs.pull.shortfall import report_shortfall
+from hindsight.jobs.pull.state_metrics import StateSettings
+from hindsight.jobs.settings import WindowSettings
+from hindsight.jobs.sources.prometheus.reader import open_reader
+from hindsight.jobs.sources.prometheus.settings import PrometheusSettings
+from hindsight.jobs.warehouse.database import Warehouse
+
+_DEFAULT_LENGTH = timedelta(days=14)
+
+
+def pull(
+    warehouse: Warehouse,
+    source: PrometheusSettings,
+    window: WindowSettings,
+    labels: LabelSettings,
+    settings: PullSettings,
+    state: StateSettings | None = None,
+) -> None:
+    """Stores all that it can before it raises SourceError for the rest."""
+    now = datetime.now(UTC)
+    minutes = _minutes(window, settings.keep, now)
+    ingest = Ingest(warehouse, labels, state or StateSettings())
+    with open_reader(source) as reader:
+        guard = ClusterGuard(warehouse, labels, reader.name)
+        fetch = Fetch(reader, ingest, guard, minutes, _minute_at_or_after(now))
+        fetch.all_missing()
+        ingest.finish()
+        if ingest.usage_rows:
+            log.info("Pulled %s from %s.", plural(ingest.usage_rows, "usage row"), reader.name)
+        elif not fetch.failure:
+            log.info("%s had no new usage.", reader.name)
+        if settings.keep:
+            prune(warehouse, settings.keep)
+        report_shortfall(fetch)
+
+
+def _minute_at_or_after(moment: datetime) -> int:
+    return -(-to_micros(moment) // MINUTE_US)
+
+
+def _minutes(window: WindowSettings, keep: timedelta | None, now: datetime) -> range:
+    """The minutes that start inside the window, less those that --keep would prune at once."""
+    end = window.end or now
+    start = window.start or end - (window.since or _DEFAULT_LENGTH)
+    end = min(end, now + timedelta(days=1))  # The server's clock may be ahead of ours.
+    if start >= end:
+        raise InputError(
+            f"the window starts at {format_instant(start)}, which is yet to come. Check --start."
+        )
+    if keep and start < end - keep:
+        start = max(start, (end - keep).replace(minute=0, second=0, microsecond=0))
+    stop = _minute_at_or_after(end)
+    return range(min(_minute_at_or_after(start), stop - 1), stop)
