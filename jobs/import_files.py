@@ -1,50 +1,140 @@
 """Read files into the warehouse, all or nothing."""
 
-from collections.abc import Sequence
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
+from hindsight.analysis.units import plural
+from hindsight.jobs.console import log
+from hindsight.jobs.errors import InputError, suggest
+from hindsight.jobs.pull.dialect import LabelSettings
 from hindsight.jobs.settings import DatabaseSettings
-from hindsight.jobs.sources.files.documents import read_documents
+from hindsight.jobs.sources.files.saved import Content, SavedFile, saved_files
+from hindsight.jobs.sources.files.settings import FileSettings
 from hindsight.jobs.warehouse.database import Warehouse, open_warehouse
-from hindsight.jobs.warehouse.stretches import add_records, settle
-from hindsight.jobs.warehouse.usage import Origin, add_usage
-from hindsight.queries import identifier
+from hindsight.jobs.warehouse.stretches import settle
+
+_HISTORY = ("usage", "containers", "pods", "nodes", "ooms")
+_TABLES = (*_HISTORY, "prices", "node-groups")
+_FORMATS: dict[Content, str] = {
+    "manifests": "Kubernetes objects",
+    "prometheus": "a Prometheus reply",
+    "scrape": "a scrape",
+    "top": "the output of kubectl top",
+}
+_CSV_HEADER = re.compile(r'"?\w+"?([,;] ?"?\w+"?){2,}')
 
 
-def import_files(database: DatabaseSettings, table: str, paths: Sequence[Path]) -> None:
-    with open_warehouse(database, "create") as warehouse, warehouse.transaction():
-        for path in paths:
-            if table == "manifests":
-                from hindsight.jobs.sources.kubernetes.objects import store_objects
+def import_files(
+    database: DatabaseSettings,
+    what: str,
+    paths: Sequence[Path],
+    settings: FileSettings,
+    labels: LabelSettings,
+) -> None:
+    what = _known(what)
+    with saved_files(paths) as given:
+        files = [_recognised(file, what) for file in given]
+        _check_options(files, settings)
+        with _all_or_nothing(database) as warehouse:
+            read = list(_import(warehouse, what, files, settings, labels))
+            settle(warehouse)
+    source = files[0].name if len(files) == 1 else plural(len(files), "file")
+    log.info("Read %s from %s into %s.", " and ".join(read), source, database.db)
 
-                store_objects(warehouse, read_documents(path), source="import")
-            else:
-                _import_table(warehouse, table.replace("-", "_"), path)
-        settle(warehouse)
+
+def _known(what: str) -> str:
+    choices = (*_TABLES, *_FORMATS)
+    if (name := what.lower().replace("_", "-")) in choices:
+        return name
+    raise InputError(
+        f"there is no `import {what}`.{suggest(name, choices)} Before the files, say what they "
+        f"hold: {', '.join(choices)}."
+    )
 
 
-def _import_table(warehouse: Warehouse, table: str, path: Path) -> None:
-    connection = warehouse.connection
-    if path.suffix == ".parquet":
-        raw = connection.read_parquet(str(path))
-    elif path.suffix in (".json", ".jsonl"):
-        raw = connection.read_json(str(path))
-    else:
-        raw = connection.read_csv(str(path), all_varchar=True, header=True, sep=",", quotechar='"')
-    target = connection.table(table)
-    columns = [
-        f"CAST({identifier(name) if name in raw.columns else 'NULL'} AS {kind}) AS {identifier(name)}"
-        for name, kind in zip(target.columns, target.types, strict=True)
-        if name not in ("cluster", "source")
-    ]
-    rows = raw.select(", ".join(columns))
-    if table == "usage":
-        add_usage(warehouse, rows, Origin.IMPORT)
-    elif table in ("prices", "node_groups"):
-        with warehouse.lend(new_rows=rows):
-            connection.execute(
-                f"INSERT INTO {table} BY NAME SELECT ? AS cluster, * FROM new_rows",
-                [warehouse.cluster],
+def _recognised(file: SavedFile, what: str) -> SavedFile:
+    """Go by the content where it is plain, and else by what the user said."""
+    if file.content == what:
+        return file
+    if file.content in _FORMATS:
+        if what in _TABLES and what not in _HISTORY:
+            raise InputError(
+                f"{file.name} holds {_FORMATS[file.content]}, not rows of {what}. "
+                f"Read it with `hindsight import {file.content} {shlex.quote(file.name)}`."
             )
-    else:
-        add_records(warehouse, table, rows, "import")
+        log.info("%s holds %s, and is read as such.", file.name, _FORMATS[file.content])
+        return file
+    if '"systemContainers"' in file.head or '"usageNanoCores"' in file.head:
+        raise InputError(
+            f"{file.name} is a kubelet's /stats/summary, which is not read. Save its "
+            "/metrics/cadvisor or /metrics/resource instead, and give that to `import scrape`."
+        )
+    if what in _TABLES:
+        return file
+    if file.content == "parquet" or _CSV_HEADER.match(file.head):
+        raise InputError(
+            f"{file.name} holds a table's rows. Name the table, as in "
+            f"`hindsight import usage {shlex.quote(file.name)}`."
+        )
+    return replace(file, content=cast(Content, what))
+
+
+def _check_options(files: Sequence[SavedFile], settings: FileSettings) -> None:
+    """An option that would be passed over in silence is refused."""
+    contents = {file.content for file in files}
+    has_rows = bool(contents - _FORMATS.keys())
+    if settings.map and not has_rows:
+        raise InputError("--map is for the columns of CSV, JSON and Parquet rows. Leave it out.")
+    if settings.holds and "prometheus" not in contents:
+        raise InputError("--holds is for Prometheus replies. Leave it out.")
+    settable = {"namespace"} if "top" in contents else set()
+    if settings.constants.keys() - settable and contents <= {"manifests", "top"}:
+        raise InputError("--set can give `kubectl top` a namespace, and nothing else here.")
+
+
+@contextmanager
+def _all_or_nothing(database: DatabaseSettings) -> Iterator[Warehouse]:
+    """One transaction. If it fails, a database that was made for it goes too."""
+    is_new, is_ours = not database.db.exists(), False
+    try:
+        with open_warehouse(database, "create") as warehouse, warehouse.transaction():
+            is_ours = is_new
+            yield warehouse
+    except BaseException:
+        if is_ours:
+            database.db.unlink(missing_ok=True)
+            Path(f"{database.db}.wal").unlink(missing_ok=True)
+        raise
+
+
+def _import(
+    warehouse: Warehouse,
+    what: str,
+    files: Sequence[SavedFile],
+    settings: FileSettings,
+    labels: LabelSettings,
+) -> Iterator[str]:
+    """What has times of its own goes first, since kubectl's output may borrow them."""
+    if rows := [file for file in files if file.content not in _FORMATS]:
+        from hindsight.jobs.import_tables import import_table
+
+        yield import_table(warehouse, what.replace("-", "_"), rows, settings)
+    if series := [file for file in files if file.content in ("prometheus", "scrape")]:
+        from hindsight.jobs.import_series import import_series
+
+        yield import_series(warehouse, series, settings, labels)
+    if objects := [file for file in files if file.content == "manifests"]:
+        from hindsight.jobs.import_objects import import_manifests
+
+        yield import_manifests(warehouse, objects, settings)
+    if tables := [file for file in files if file.content == "top"]:
+        from hindsight.jobs.import_objects import import_top
+
+        if len(tables) < len(files):
+            settle(warehouse)  # A pod's total goes to its container, if that is known.
+        yield import_top(warehouse, tables, settings)

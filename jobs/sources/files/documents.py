@@ -83,7 +83,7 @@ def _json_documents(text: str, name: str) -> list[object]:
         ) from None
     except RecursionError:
         documents = None
-    if documents is None or _is_too_deep(documents):
+    if documents is None or is_too_deep(documents):
         raise InputError(f"{name} is nested more than {MOST_DEPTH} deep, which is the limit.")
     return documents
 
@@ -95,7 +95,7 @@ def _json_values(text: str) -> Iterator[object]:
         yield value
 
 
-def _is_too_deep(documents: list[object]) -> bool:
+def is_too_deep(documents: list[object]) -> bool:
     level: list[Any] = [documents]
     for _ in range(MOST_DEPTH + 1):
         level = [

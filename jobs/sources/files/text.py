@@ -11,6 +11,7 @@ from hindsight.analysis.units import MIB, format_bytes
 from hindsight.jobs.errors import InputError
 
 MOST_TEXT_BYTES = 512 * MIB
+MOST_LINE_BYTES = 2 * MIB
 # Real exports shrink 10 to 100 times. A run of one byte shrinks 1,000 times and more.
 MOST_EXPANSION = 500
 _FREE_EXPANSION_BYTES = 64 * MIB
@@ -95,3 +96,25 @@ def _unpacked(file: object, codec: str, packed_bytes: int, name: str) -> Iterato
         raise InputError(
             f"{name} is a damaged or cut-off {codec} file ({error}). Copy it again."
         ) from None
+
+
+def line_blocks(path: Path, name: str) -> Iterator[str]:
+    """The text in pieces of whole lines, each of which ends with a newline."""
+    rest, lines = "", 0
+    for chunk in text_chunks(path, name):
+        if len(rest) + len(chunk.partition("\n")[0]) > MOST_LINE_BYTES:
+            raise InputError(
+                f"{name}, line {lines + 1} is longer than {format_bytes(MOST_LINE_BYTES)}, which "
+                "is the limit. Check that it is the file you meant."
+            )
+        block, newline, rest = (rest + chunk).rpartition("\n")
+        lines += chunk.count("\n")
+        yield block + newline
+    if rest:
+        yield rest + "\n"
+
+
+def shown(value: object) -> str:
+    """A value for a message: quoted, short, and unable to steer a terminal."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
