@@ -116,15 +116,17 @@ class SettingsCommand(click.Command):
         assert self.callback is not None
         self.callback(**values, **settings)
 
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """List flags under their settings class's title."""
-        sections: dict[str, list[Any]] = {}
+    def sections(self) -> dict[str, list[click.Option]]:
+        """The flags, under their settings class's title."""
+        sections: dict[str, list[click.Option]] = {}
         for group, options in self.options.items():
             sections.setdefault(group.__doc__.splitlines()[0].rstrip("."), []).extend(options)
         grouped = [option for options in sections.values() for option in options]
-        own = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
-        sections["Other"] = [option for option in own if option not in grouped]
-        for title, options in sections.items():
+        own = [p for p in self.get_params(click.Context(self)) if isinstance(p, click.Option)]
+        return sections | {"Other": [option for option in own if option not in grouped]}
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, options in self.sections().items():
             with formatter.section(title):
                 formatter.write_dl([row for o in options if (row := o.get_help_record(ctx))])
 

@@ -50,10 +50,13 @@ class Fetch:
         self._answered: list[Chunk] = []
         self._readers: dict[Signal, ChunkReader] = {}
 
-    def all_missing(self) -> None:
+    def all_missing(self, *, refetch: bool) -> None:
         start, end = self.minutes.start, self.minutes.stop
         while True:
-            missing = {s: self.ingest.coverage[s].missing(start, end) for s in SIGNALS}
+            missing = {
+                signal: [Stretch(start, end, None)] if refetch else coverage.missing(start, end)
+                for signal, coverage in self.ingest.coverage.items()
+            }
             try:
                 self._fetch({signal: parts for signal, parts in missing.items() if parts})
             except _AnotherCluster:

@@ -32,11 +32,12 @@ def pull(
     """Stores all that it can before it raises SourceError for the rest."""
     now = datetime.now(UTC)
     minutes = _minutes(window, settings.keep, now)
+    _check_selection(warehouse, labels)
     ingest = Ingest(warehouse, labels, state or StateSettings())
     with open_reader(source) as reader:
         guard = ClusterGuard(warehouse, labels, reader.name)
         fetch = Fetch(reader, ingest, guard, minutes, _minute_at_or_after(now))
-        fetch.all_missing()
+        fetch.all_missing(refetch=settings.refetch)
         ingest.finish()
         if ingest.usage_rows:
             log.info("Pulled %s from %s.", plural(ingest.usage_rows, "usage row"), reader.name)
@@ -45,6 +46,17 @@ def pull(
         if settings.keep:
             prune(warehouse, settings.keep)
         report_shortfall(fetch)
+
+
+def _check_selection(warehouse: Warehouse, labels: LabelSettings) -> None:
+    """Coverage is of one selection: under another, stored minutes would pass for complete."""
+    asked = " ".join(f"--select {pair}" for pair in sorted(set(labels.select)))
+    held = warehouse.row("pull/keep_selection", asked=asked)["selection"]
+    if held != asked:
+        raise InputError(
+            f"{warehouse.settings.db} was pulled with {held or 'no --select'}. "
+            "Keep to that, or give this selection its own --db."
+        )
 
 
 def _minute_at_or_after(moment: datetime) -> int:

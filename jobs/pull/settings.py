@@ -8,8 +8,11 @@ from hindsight.analysis.setting import setting
 
 @dataclass(frozen=True)
 class PullSettings:
-    """Retention"""
+    """History"""
 
+    refetch: bool = setting(
+        False, "Ask again for the whole window, as after back-filling some series."
+    )
     keep: timedelta | None = setting(
         None,
         "Prune what is older than this, such as 90d, counted from the end of stored history. "

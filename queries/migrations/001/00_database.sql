@@ -5,9 +5,11 @@ CREATE TABLE _store.database (
     format_version INTEGER NOT NULL,
     cluster VARCHAR,
     -- True from a pull's first stored chunk until the public tables show it.
-    pull_unfinished BOOLEAN NOT NULL
+    pull_unfinished BOOLEAN NOT NULL,
+    -- The --select flags under which `coverage` was made.
+    pull_selection VARCHAR
 );
-INSERT INTO _store.database VALUES (0, NULL, false);
+INSERT INTO _store.database VALUES (0, NULL, false, NULL);
 CREATE MACRO _store.cluster_name() AS (SELECT coalesce(cluster, 'default') FROM _store.database);
 
 -- A key as kube-state-metrics spells it: eks.amazonaws.com/capacityType gives
