@@ -1,0 +1,170 @@
+"""Keep runs of state series, so that the result does not depend on how they were fetched."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from hindsight.analysis.units import to_micros
+from hindsight.jobs.pull.dialect import Dialect
+from hindsight.jobs.pull.state_identity import Identity, identify
+from hindsight.jobs.pull.state_metrics import StateSettings, metrics
+from hindsight.jobs.pull.state_runs import LONGEST_STEP_MS, StateRuns
+from hindsight.jobs.pull.state_tables import derive_state
+from hindsight.jobs.sources.prometheus.series import Labels
+from hindsight.jobs.warehouse.database import Warehouse
+
+# Enough for one chunk of a large cluster; the next chunk has nearly the same series.
+_REMEMBERED_SERIES = 200_000
+
+# The highest value that can be true. Virtual nodes claim far more than any machine has.
+_HIGHEST_OF_A_POD = {"cpu": 1e4, "memory": 2.0**48, "gpu": 1e4}
+_HIGHEST_OF_A_NODE = {"cpu": 1e7, "memory": 2.0**57, "gpu": 1e7, "pods": 1e9}
+_HIGHEST_OF_A_KIND = {"pod": 2.0**31 - 1, "hpa": 2.0**31 - 1, "pdb": 2.0**31 - 1, "price": 1e6}
+_TIMES = {
+    "created",
+    "scheduled",
+    "started",
+    "became_ready",
+    "completed",
+    "deleted",
+    "last_terminated",
+}
+_YEAR_2100 = 4102444800.0
+
+# Rows of these facts are 0 for every phase or reason that does not hold.
+_ONLY_WHEN_TRUE = {"phase", "oom", "last_oom"}
+
+
+class _Series(NamedTuple):
+    series_id: int
+    highest: float
+    drops_zero: bool
+    identity: Identity | None
+
+
+class _Runs(NamedTuple):
+    """The columns of `_store.state_runs`."""
+
+    series_id: NDArray[np.int64]
+    value: NDArray[np.float64]
+    first_ms: NDArray[np.int64]
+    last_ms: NDArray[np.int64]
+    last_step_ms: NDArray[np.int64]
+
+
+_IGNORED = _Series(0, 0, False, None)
+
+
+def store_state(
+    warehouse: Warehouse, runs: StateRuns, dialect: Dialect, settings: StateSettings
+) -> None:
+    """Merge in one chunk. Chunks that meet must share a scrape, which their margins ensure."""
+    read = _series_reader(dialect, settings)
+    series = [read(labels) for labels in runs.labels]
+    new = _wanted_runs(runs, series)
+    if not len(new.series_id):
+        return
+    span = {"first_ms": int(new.first_ms.min()), "last_ms": int(new.last_ms.max())}
+    with warehouse.transaction():
+        taken = warehouse.execute("state/take_runs", **span).fetchnumpy()
+        both = (np.append(taken[name], column) for name, column in new._asdict().items())
+        with warehouse.lend(merged_runs=pa.table(_merged(_Runs(*both))._asdict())):
+            warehouse.execute("state/add_runs")
+        # A series with a stored run is registered already.
+        _register(warehouse, series, np.setdiff1d(new.series_id, taken["series_id"]))
+
+
+def prune_state(warehouse: Warehouse, before: datetime) -> None:
+    """Forget the time before `before`. Cut `coverage` there first, and `settle` afterwards."""
+    with warehouse.transaction():
+        warehouse.execute("state/prune", before_ms=to_micros(before) // 1000 - LONGEST_STEP_MS)
+        derive_state(warehouse, warn=False)
+
+
+@lru_cache(maxsize=1)
+def _series_reader(dialect: Dialect, settings: StateSettings) -> Callable[[Labels], _Series]:
+    known = {name.lower(): metric for name, metric in metrics(settings).items()}
+    remembered: dict[tuple[str, ...], _Series] = {}
+
+    def read(labels: Labels) -> _Series:
+        key = (*labels, *labels.values())
+        if (series := remembered.get(key)) is None:
+            metric = known.get(labels.get("__name__", "").lower())
+            identity = identify(labels, metric, dialect) if metric else None
+            series = _described(identity) if identity else _IGNORED
+            if len(remembered) < _REMEMBERED_SERIES:
+                remembered[key] = series
+        return series
+
+    return read
+
+
+def _described(identity: Identity) -> _Series:
+    digest = blake2b("\0".join(identity).encode(), digest_size=8).digest()
+    series_id = int.from_bytes(digest, signed=True)
+    return _Series(series_id, _highest(identity), identity.fact in _ONLY_WHEN_TRUE, identity)
+
+
+def _highest(identity: Identity) -> float:
+    if identity.fact in _TIMES:
+        return _YEAR_2100
+    if identity.fact == "target_metric":
+        return np.inf
+    # A limit, or the upper bound of a young VPA, need not fit on any machine.
+    is_loose = identity.kind in ("node", "vpa") or identity.fact == "limit"
+    if identity.kind == "vpa":
+        return 2.0**52 if identity.item == "cpu" else 2.0**62
+    sizes = _HIGHEST_OF_A_NODE if is_loose else _HIGHEST_OF_A_POD
+    return sizes.get(identity.item) or _HIGHEST_OF_A_KIND.get(identity.kind, np.inf)
+
+
+def _wanted_runs(runs: StateRuns, series: list[_Series]) -> _Runs:
+    ids = np.array([one.series_id for one in series], np.int64)[runs.series]
+    highest = np.array([one.highest for one in series], np.float64)[runs.series]
+    drops_zero = np.array([one.drops_zero for one in series], np.bool_)[runs.series]
+    # Adding zero turns -0.0 into 0.0, since values are later compared by their bits.
+    value = np.where((runs.value < 0) | (runs.value > highest), np.nan, runs.value + 0.0)
+    wanted = (ids != _IGNORED.series_id) & ~(drops_zero & (value == 0))
+    columns = ids, value, runs.first_ms, runs.last_ms, runs.last_step_ms
+    return _Runs(*(column[wanted] for column in columns))  # type: ignore[arg-type]
+
+
+def _merged(runs: _Runs) -> _Runs:
+    """The union of the overlapping runs of each series and value.
+
+    With starts and ends sorted apart, a union ends wherever the next start lies beyond an end.
+    """
+    bits = runs.value.view(np.int64)
+    by_start = np.lexsort((runs.first_ms, bits, runs.series_id))
+    by_end = np.lexsort((runs.last_step_ms, runs.last_ms, bits, runs.series_id))
+    before, after = by_end[:-1], by_start[1:]
+    apart = (
+        (runs.series_id[before] != runs.series_id[after])
+        | (bits[before] != bits[after])
+        | (runs.last_ms[before] < runs.first_ms[after])
+    )
+    first, last = by_start[np.append(True, apart)], by_end[np.append(apart, True)]
+    return _Runs(
+        runs.series_id[first],
+        runs.value[first],
+        runs.first_ms[first],
+        runs.last_ms[last],
+        runs.last_step_ms[last],
+    )
+
+
+def _register(warehouse: Warehouse, series: list[_Series], ids: NDArray[np.int64]) -> None:
+    if not len(ids):
+        return
+    identities = {one.series_id: one.identity for one in series if one.identity}
+    columns = zip(*(identities[series_id] for series_id in ids.tolist()), strict=True)
+    texts = (pa.array(column, pa.string()) for column in columns)
+    table = pa.table([ids, *texts], names=["series_id", *Identity._fields])
+    with warehouse.lend(new_state_series=table):
+        warehouse.execute("state/add_series")

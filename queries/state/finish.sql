@@ -1,0 +1,9 @@
+-- Free the working tables.
+DROP TABLE IF EXISTS state_watches;
+DROP TABLE IF EXISTS state_facts;
+DROP TABLE IF EXISTS state_lives;
+DROP TABLE IF EXISTS state_slices;
+DROP TABLE IF EXISTS state_sizes;
+DROP TABLE IF EXISTS state_owners;
+DROP TABLE IF EXISTS state_restarts;
+DROP TABLE IF EXISTS state_objects;
