@@ -19,6 +19,10 @@ Access = Literal["read", "update", "create"]
 _SESSION = "USE hindsight; SET TimeZone = 'UTC'; SET enable_progress_bar = false"
 
 
+class Locked(InputError):
+    """Another program has the file open, so that trying later may succeed."""
+
+
 class Warehouse:
     """A connection to one cluster's database. Queries are named by their path in queries/."""
 
@@ -192,8 +196,9 @@ def _check_cluster(warehouse: Warehouse, *, may_name: bool) -> None:
         warehouse.execute("warehouse/name_cluster", name=asked)
 
 
+_LOCKED = "Could not set lock|Conflicting lock|different configuration|file handle conflict"
 _FAULTS = {
-    "Could not set lock|Conflicting lock|different configuration|file handle conflict": (
+    _LOCKED: (
         "{path} is locked: another program{holder} has it open. Close that one and try again. "
         "Nothing was changed."
     ),
@@ -227,7 +232,8 @@ def _explained(path: Path) -> Iterator[None]:
         holder = f" (process {pid[1]})" if (pid := re.search(r"PID (\d+)", str(error))) else ""
         for pattern, message in _FAULTS.items():
             if re.search(pattern, str(error)):
-                raise InputError(message.format(path=path, cause=cause, holder=holder)) from None
+                fault = Locked if pattern == _LOCKED else InputError
+                raise fault(message.format(path=path, cause=cause, holder=holder)) from None
         if isinstance(error, duckdb.IOException):
             raise InputError(f"cannot use {path}: {cause}. Check --db and its disk.") from None
         raise

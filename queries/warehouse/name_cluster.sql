@@ -4,3 +4,4 @@ UPDATE prices SET cluster = $name WHERE cluster <> $name;
 UPDATE manifests SET cluster = $name WHERE cluster <> $name;
 UPDATE coverage SET cluster = $name WHERE cluster <> $name;
 UPDATE node_groups SET cluster = $name WHERE cluster <> $name;
+UPDATE node_usage SET cluster = $name WHERE cluster <> $name;
