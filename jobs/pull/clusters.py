@@ -51,6 +51,7 @@ class ClusterGuard:
         self._warehouse, self._settings, self._source = warehouse, settings, source
         self._asked_for = warehouse.chosen_cluster
         self._found: dict[str, Matcher] = {}
+        self._has_named = False
         self.labels = cluster_labels(settings)
         self.matchers = cluster_matchers({}, None, settings)
 
@@ -68,6 +69,12 @@ class ClusterGuard:
         self.matchers = cluster_matchers(self._found, self._choose(), self._settings)
         return self.matchers == before
 
+    def name_database(self) -> None:
+        """Give it the only cluster's name. Call this with the first rows that are stored."""
+        if self._asked_for is None and self._found and not self._has_named:
+            self._has_named = True
+            self._warehouse.choose_cluster(set(self._found), self._source)
+
     def matches(self, labels: Labels) -> bool:
         """What `matchers` would do on a server."""
         return all(labels.get(label, "") == value for label, _, value in self.matchers)
@@ -80,7 +87,7 @@ class ClusterGuard:
                 "and give each its own --db."
             )
         if self._asked_for is None:
-            return self._warehouse.choose_cluster(set(self._found), self._source)
+            return next(iter(self._found))
         if len(self._found) == 1 and self._asked_for == _UNLABELLED:
             return None  # History that was never named joins a store's only cluster.
         return self._asked_for

@@ -140,6 +140,8 @@ class Fetch:
         reduced, series = result
         if not self.guard.admits(*by_exporter(series)):
             raise _AnotherCluster
+        if series:
+            self.guard.name_database()
         self.ingest.store(reduced, provisional=None if is_final else "later scrapes may change it")
 
     def _give_up(self, reason: str) -> None:

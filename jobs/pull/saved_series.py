@@ -25,6 +25,7 @@ def store_series(warehouse: Warehouse, block: SeriesBlock, labels: LabelSettings
     guard.admits(*by_exporter(_where(block, guard.matches).labels))
     if absence := guard.absence():
         raise InputError(absence)
+    guard.name_database()
     state = state_metrics.StateSettings()
     ingest = Ingest(warehouse, labels, state)
     metrics: dict[Signal, set[str]] = {
