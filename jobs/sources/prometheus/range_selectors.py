@@ -1,0 +1,72 @@
+"""Raw range selectors, `metric[3600s]`, which every back end answers with its stored samples."""
+
+from collections.abc import Sequence
+
+from hindsight.jobs.sources.prometheus import query_api
+from hindsight.jobs.sources.prometheus.blocks import check_size, joined
+from hindsight.jobs.sources.prometheus.connection import Connection
+from hindsight.jobs.sources.prometheus.promql import selector_text
+from hindsight.jobs.sources.prometheus.series import Selector, SeriesBlock
+
+_FEW_SELECTORS = 8  # For so few, a list of metric names costs more than it saves.
+_MOST_NAMES = 100_000  # Where VictoriaMetrics cuts the list without a word.
+_BEFORE_PROMETHEUS = 1_000_000_000  # September 2001, in Unix seconds.
+
+
+class RangeSelectors:
+    name = "range"
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._lists_names_by_time: bool | None = None
+
+    def probe(self) -> None:
+        """It needs nothing but the query API."""
+
+    def read(self, selectors: Sequence[Selector], start_ms: int, end_ms: int) -> SeriesBlock:
+        # A second early, so that it does not matter whether ranges are open on the left.
+        first, last = start_ms // 1000 - 1, -(-end_ms // 1000)
+        blocks, size = [], 0
+        for selector in self._worth_asking(selectors, first, last):
+            expression = f"{selector_text(selector)}[{last - first}s]"
+            body = query_api.send_query(self._connection, expression, last * 1000).body
+            blocks.append(self._parse(body, selector, start_ms, end_ms))
+            size += len(blocks[-1].values)
+            check_size(size, self._connection.name)
+        return joined(blocks)
+
+    def _parse(self, body: bytes, selector: Selector, start_ms: int, end_ms: int) -> SeriesBlock:
+        from hindsight.jobs.sources.prometheus.json_samples import LiftedJson, matrix_block
+
+        try:
+            lifted = LiftedJson.of(body, in_pairs=True)
+            entries = query_api.results(self._connection, lifted.rest, "matrix")
+            block = matrix_block(lifted, entries, start_ms, end_ms)
+        except ValueError as error:
+            raise query_api.damaged(self._connection, error) from None
+        # Azure may give the name back in another case.
+        labels = [{**labels, "__name__": selector.metric} for labels in block.labels]
+        return SeriesBlock(labels, block.offsets, block.times_ms, block.values)
+
+    def _worth_asking(
+        self, selectors: Sequence[Selector], first: int, last: int
+    ) -> Sequence[Selector]:
+        """Leave out metrics that are not listed for this span, if the list can be trusted.
+
+        Some back ends list only recent names, whatever span is asked for. They give themselves
+        away by listing names for a time at which there cannot have been any.
+        """
+        if len(selectors) <= _FEW_SELECTORS:
+            return selectors
+        if self._lists_names_by_time is None:
+            long_ago = self._names(_BEFORE_PROMETHEUS, _BEFORE_PROMETHEUS + 60)
+            self._lists_names_by_time = long_ago == []
+        names = self._names(first, last) if self._lists_names_by_time else None
+        if not isinstance(names, list) or len(names) >= _MOST_NAMES:
+            return selectors
+        listed = {str(name).lower() for name in names}
+        return [s for s in selectors if s.metric.lower() in listed] or selectors
+
+    def _names(self, first: int, last: int) -> object:
+        span = [("start", str(first)), ("end", str(last)), *query_api.WHOLE_AND_RAW]
+        return query_api.look_up(self._connection, "label/__name__/values", span)

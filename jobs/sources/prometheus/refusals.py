@@ -1,0 +1,88 @@
+"""Tell from a refusal whether to ask for less, to ask again, or to stop."""
+
+import json
+import re
+import time
+from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from typing import Literal
+
+Remedy = Literal["split", "retry", "stop"]
+
+# Limits come with almost any status: 400, 422, 429, 500 and 503 have all been seen.
+_LIMIT = re.compile(
+    "|".join(
+        (
+            "exceeded maximum resolution",
+            "too many (samples|series|chunks|points)",
+            "exceeded (sample|series|chunks?|bytes) limit",
+            "query timed out",
+            "deadline exceeded",
+            "err-mimir-max-",
+            "query hit the",
+            "query time range exceeds",
+            "limit .{0,20}(violated|exceeded)",
+            r"-search\.max(?!Concurrent|Queue|QueryLen)",
+            "not enough memory",
+            "larger than max",
+            "max_?samples_?processed",
+            r"(range|duration|span|look ?back).{0,80}\b\d+ ?(d|days|h)\b",
+        )
+    ),
+    re.IGNORECASE,
+)
+_BUSY = re.compile(
+    r"too many outstanding|-search\.max(Concurrent|Queue)|resource_exhausted|query was canceled",
+    re.IGNORECASE,
+)
+_CURES = {
+    401: "Give valid credentials: --username and --password, --token, --token-file, "
+    "--token-command or --sigv4-region. Mimir and Cortex also need --tenant.",
+    403: "Check that these credentials may run queries, and check --tenant.",
+    404: "Check the path in --prometheus: Mimir's ends in /prometheus, Grafana Cloud's in "
+    "/api/prom, and a VictoriaMetrics cluster's in /select/0/prometheus.",
+    405: "Queries are sent by POST, which changes nothing: let it through any proxy in front.",
+    407: "Put the proxy's user and password into --proxy.",
+    429: "Try again later, or with --concurrency 1.",
+}
+
+
+def remedy(status: int, text: str) -> Remedy:
+    if status in (401, 403, 404, 405, 407, 501):
+        return "stop"
+    if _BUSY.search(text):
+        return "retry"
+    if status == 429:  # A rate limit's own wording may sound like a limit on size.
+        return "retry"
+    if status in (413, 414, 422, 504, 524) or _LIMIT.search(text):
+        return "split"
+    return "retry" if status in (408, 425, 499) or status >= 500 else "stop"
+
+
+def cure(status: int, text: str) -> str:
+    if "HTTP request to an HTTPS server" in text or "sent to HTTPS port" in text:
+        return "Start --prometheus with https://."
+    if status >= 500:
+        return "Look at the server's log, and try again."
+    return _CURES.get(status, "Check --prometheus; `hindsight doctor` shows what it offers.")
+
+
+def server_words(body: bytes) -> str:
+    """The message in an error's body, be it an API envelope, plain text or a web page."""
+    text = body.decode(errors="replace")
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        return str(json.loads(text)["error"])
+    title = re.search(r"<title>([^<]*)</title>", text, re.IGNORECASE)
+    return title[1] if title else text
+
+
+def retry_after_seconds(header: str) -> float:
+    """How long Retry-After asks us to wait: 0 if it is absent or unreadable."""
+    if re.fullmatch(r"\d{1,9}(\.\d+)?", header.strip(), re.ASCII):
+        return float(header)
+    try:
+        moment = parsedate_to_datetime(header)
+    except (ValueError, OverflowError):
+        return 0
+    return max(0, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time())
