@@ -1,5 +1,6 @@
 """The `hindsight` command."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -81,3 +82,13 @@ def main(ctx: click.Context, config: Path | None) -> None:
     if config or DEFAULT_PATH.exists():
         commands = {name: _Commands().get_command(ctx, name) for name in _COMMANDS}
         ctx.default_map = read_defaults(config or DEFAULT_PATH, commands)
+
+
+def start() -> None:
+    """The installed command. A nightly run is short, so half a second at each end counts."""
+    gc.set_threshold(100_000, 20, 100)  # Imports make many objects, and no garbage.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and we need none.
+    try:
+        main()
+    finally:
+        gc.freeze()  # Spares the interpreter a last search through all of them.
