@@ -30,6 +30,7 @@ def pull(
     state: StateSettings | None = None,
 ) -> None:
     """Stores all that it can before it raises SourceError for the rest."""
+    warehouse.refuse_demo()
     now = datetime.now(UTC)
     minutes = _minutes(window, settings.keep, now)
     _check_selection(warehouse, labels)

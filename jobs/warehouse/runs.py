@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -98,7 +98,11 @@ def analysis_window(warehouse: Warehouse, asked: WindowSettings) -> Window:
 
 @contextmanager
 def recorded_run(
-    warehouse: Warehouse, command: str, window: Window, settings: Mapping[str, object]
+    warehouse: Warehouse,
+    command: str,
+    window: Window,
+    settings: Mapping[str, object],
+    earlier_warnings: Sequence[str] = (),
 ) -> Iterator[Run]:
     """Add a row to `runs`, with the warnings given meanwhile. A run that fails leaves no row."""
     with Notes() as notes:
@@ -113,5 +117,5 @@ def recorded_run(
             window_start=window.start,
             window_end=window.end,
             version=version("kube-hindsight"),
-            warnings=list(dict.fromkeys(notes.messages)),
+            warnings=list(dict.fromkeys([*earlier_warnings, *notes.messages])),
         )
