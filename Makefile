@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench servers
+.PHONY: demo test lint docs bench servers
 
 demo: .venv/installed
 	$(BIN)/hindsight demo --out out/
@@ -14,6 +14,14 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=.ci/mypy $(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python .ci/generate_docs.py
+
+bench: .venv/installed servers
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.pull
+	$(BIN)/python -m benchmarks.recommend
+	$(BIN)/python -m benchmarks.waste
 
 servers:
 	@.ci/install-servers

@@ -33,7 +33,6 @@ class Reduced:
     chunk: Chunk
     rows: UsageMinutes | StateRuns
     seen: NDArray[np.bool_]  # For each of its minutes, whether there were samples.
-    minutes: range  # The chunk's, and those beside it that its samples may complete.
 
 
 class Ingest:
@@ -46,16 +45,16 @@ class Ingest:
         self._impossible = 0
 
     def reduce(self, chunk: Chunk, block: SeriesBlock, minutes: range | None = None) -> Reduced:
-        """Touches no database, so it may run in any thread."""
+        """Safe in any thread. `minutes` may reach beyond the chunk, to mend the rows there."""
         signal, start, end = chunk
         minutes = minutes or range(start, end)
         if signal == "state":
             runs = state_runs(block)
-            return Reduced(chunk, runs, _minutes_with_state(runs, start, end), minutes)
+            return Reduced(chunk, runs, _minutes_with_state(runs, start, end))
         rows = usage_minutes(block, self.dialect, minutes.start, minutes.stop)
         seen = np.zeros(len(minutes), np.bool_)
         seen[rows.minute - minutes.start] = True
-        return Reduced(chunk, rows, seen[start - minutes.start : end - minutes.start], minutes)
+        return Reduced(chunk, rows, seen[start - minutes.start : end - minutes.start])
 
     def store(self, reduced: Reduced, *, provisional: str | None, whole: bool = True) -> None:
         """Store the rows and their coverage together, so that a kill leaves both or neither.
@@ -71,7 +70,7 @@ class Ingest:
                 if len(rows.value):
                     store_state(self._warehouse, rows, self.dialect, self.state)
             elif reduced.seen.any():
-                self._usage.add(rows, reduced.minutes if whole else None, range(start, end))
+                self._usage.add(rows, replace=whole)
                 self.usage_rows += len(rows.minute)
                 self._impossible += rows.impossible
             for low, high, seen in runs_of(reduced.seen, start):

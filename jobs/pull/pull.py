@@ -33,6 +33,8 @@ def pull(
     warehouse.refuse_demo()
     now = datetime.now(UTC)
     minutes = _minutes(window, settings.keep, now)
+    if settings.refetch:  # Hourly sums can only be replaced whole.
+        minutes = range(minutes.start - minutes.start % 60, minutes.stop + -minutes.stop % 60)
     _check_selection(warehouse, labels)
     ingest = Ingest(warehouse, labels, state or StateSettings())
     with open_reader(source) as reader:

@@ -11,7 +11,7 @@ class PullSettings:
     """History"""
 
     refetch: bool = setting(
-        False, "Ask again for the whole window, as after back-filling some series."
+        False, "Ask again for every hour of the window, as after back-filling some series."
     )
     keep: timedelta | None = setting(
         None,

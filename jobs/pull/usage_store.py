@@ -18,11 +18,8 @@ class UsageStore:
         self._warehouse = warehouse
         self._series_ids: dict[tuple[str, str, str], int] = {}
 
-    def add(self, rows: UsageMinutes, replace: range | None, health: range) -> None:
-        """Store rows of one day. They replace the pulled rows of the minutes in `replace`, or
-        else merge with them. Throttling and the like are summed over the minutes in `health`."""
-        if not len(rows.minute):
-            return
+    def add(self, rows: UsageMinutes, *, replace: bool) -> None:
+        """Store rows, which either replace the pulled rows of their minutes or merge with them."""
         warehouse = self._warehouse
         firsts = np.flatnonzero(np.diff(rows.container, prepend=-1))
         lasts = np.append(firsts[1:], len(rows.minute)) - 1
@@ -35,7 +32,7 @@ class UsageStore:
             warehouse.execute("pull/extend_series")
             is_crowded = warehouse.row("pull/has_samples", first=first, end=day_end)["found"]
             if is_crowded and replace:
-                warehouse.execute("pull/drop_samples", first=replace.start, end=replace.stop)
+                warehouse.execute("pull/drop_samples", first=first, end=last + 1)
                 is_crowded = warehouse.row("pull/has_samples", first=first, end=day_end)["found"]
             if is_crowded or first // _DAY_MINUTES != last // _DAY_MINUTES:
                 warehouse.execute("pull/stage_samples")
@@ -43,8 +40,8 @@ class UsageStore:
             else:
                 warehouse.execute("pull/append_samples")
         if len(rows.values) > Measure.RSS:
-            with warehouse.lend(pulled_health=_health(series_id, rows, health)):
-                warehouse.execute("pull/replace_health", first=health.start, end=health.stop)
+            with warehouse.lend(pulled_health=_health(series_id, rows)):
+                warehouse.execute("pull/replace_health", first=first, end=last + 1)
 
     def _ids(self, containers: list[tuple[str, str, str]]) -> NDArray[np.int32]:
         if new := [names for names in containers if names not in self._series_ids]:
@@ -71,11 +68,18 @@ def _samples(series_id: NDArray[np.int32], rows: UsageMinutes) -> pa.Table:
     )
 
 
-def _health(series_id: NDArray[np.int32], rows: UsageMinutes, minutes: range) -> pa.Table:
-    inside = (rows.minute >= minutes.start) & (rows.minute < minutes.stop)
-    columns = {"series_id": series_id[inside], "minute": rows.minute[inside]}
+def _health(series_id: NDArray[np.int32], rows: UsageMinutes) -> pa.Table:
+    """Minutes are summed in pieces of an hour. One beside a gap or at the chunk's edge is a
+    piece by itself, since a later pull may replace that minute alone."""
+    first = rows.minute.min()
+    seen = np.pad(np.bincount(rows.minute - first) > 0, 1)
+    is_border = ~(seen[:-2] & seen[2:])
+    starts_piece = (
+        is_border | np.roll(is_border, 1) | ((first + np.arange(len(is_border))) % 60 == 0)
+    )
+    piece = np.cumsum(starts_piece)[rows.minute - first]
+    columns = {"series_id": series_id, "minute": rows.minute, "piece": piece}
     for measure in list(Measure)[Measure.RSS :]:
-        present = measure < len(rows.values)
-        values = rows.values[measure][inside] if present else np.full(inside.sum(), np.nan)
+        values = rows.values[measure] if measure < len(rows.values) else np.full(len(piece), np.nan)
         columns[measure.name.lower()] = pa.array(values, mask=np.isnan(values))
     return pa.table(columns)

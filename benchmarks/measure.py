@@ -1,0 +1,38 @@
+"""Time a process, and see what it and a server used."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+HINDSIGHT = str(Path(sys.executable).with_name("hindsight"))
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_bytes: int
+
+
+def measure(command: Sequence[object]) -> Cost:
+    """Wall time with start-up, and peak resident memory. The command must succeed."""
+    with tempfile.TemporaryFile("w+") as errors:
+        started = time.perf_counter()
+        arguments = [str(part) for part in command]
+        process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            errors.seek(0)
+            sys.exit(f"{' '.join(arguments)} failed:\n{errors.read()}")
+    return Cost(seconds, usage.ru_maxrss * 1024)
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time of a running process, on Linux."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
