@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from duckdb import DuckDBPyRelation
 from numpy.typing import NDArray
 
 from hindsight.analysis.units import DAY_US, MINUTE_US
@@ -25,10 +26,13 @@ def days(start_us: int, end_us: int) -> Iterator[tuple[int, int]]:
         yield max(midnight, start_us), min(midnight + DAY_US, end_us)
 
 
-def scan_day(warehouse: Warehouse, start_us: int, end_us: int) -> Iterator[Samples]:
+def scan_day(
+    warehouse: Warehouse, start_us: int, end_us: int, series_ids: NDArray[np.int64] | None = None
+) -> Iterator[Samples]:
     """The samples of a window within one day. Each series' come in time order.
 
-    The connection is busy until the last batch is taken.
+    `series_ids` lets the scan skip other series, though it need not. The connection is busy until
+    the last batch is taken.
     """
     rows = warehouse.relation(
         "warehouse/scan_samples",
@@ -37,5 +41,10 @@ def scan_day(warehouse: Warehouse, start_us: int, end_us: int) -> Iterator[Sampl
         start_us=start_us,
         end_us=end_us,
     )
+    return batches(rows)
+
+
+def batches(rows: DuckDBPyRelation) -> Iterator[Samples]:
+    """Stream a relation that has the columns of `Samples`, without NULLs."""
     for batch in rows.to_arrow_reader(_BATCH_ROWS):
         yield Samples(*(column.to_numpy() for column in batch.columns))

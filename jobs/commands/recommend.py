@@ -1,0 +1,50 @@
+"""`hindsight recommend`."""
+
+from pathlib import Path
+
+import click
+
+from hindsight.analysis.vpa.flags import RecommenderFlags
+from hindsight.jobs import flags
+from hindsight.jobs.recommend.settings import RecommendSettings
+from hindsight.jobs.settings import DatabaseSettings, OutputSettings, WindowSettings
+from hindsight.jobs.team_settings import TeamSettings
+
+
+@flags.command("recommend")
+@click.option(
+    "--write-checkpoints",
+    type=click.Path(path_type=Path, dir_okay=False),
+    metavar="FILE",
+    help="Also write VPA checkpoints for `kubectl apply`, so that a new VPA starts warm.",
+)
+def command(
+    write_checkpoints: Path | None,
+    settings: RecommendSettings,
+    recommender: RecommenderFlags,
+    window: WindowSettings,
+    teams: TeamSettings,
+    database: DatabaseSettings,
+    output: OutputSettings,
+) -> None:
+    """What VPA would recommend for each container.
+
+    \b
+        hindsight recommend --target-cpu-percentile=0.95 --format csv
+    """
+    from hindsight.jobs.recommend.moment import recommendation_window
+    from hindsight.jobs.recommend.recommend import recommend
+    from hindsight.jobs.recommend.summary import print_summary
+    from hindsight.jobs.rows import print_rows
+    from hindsight.jobs.warehouse.database import open_warehouse
+    from hindsight.jobs.warehouse.runs import recorded_run
+
+    with open_warehouse(database, "update") as warehouse:
+        span = recommendation_window(warehouse, window, settings)
+        recorded = flags.recorded(settings, recommender, window, teams)
+        with recorded_run(warehouse, "recommend", span, recorded) as run:
+            recommend(run, recommender, settings, teams, checkpoint_file=write_checkpoints)
+        if output.format == "table":
+            print_summary(warehouse)
+        else:
+            print_rows(warehouse.relation("recommend/latest"), output.format)

@@ -1,0 +1,151 @@
+"""Say why a workload's recommendations are what they are."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Collection, Iterator, Sequence
+
+import pyarrow as pa
+
+from hindsight.analysis.units import format_instant, from_micros
+from hindsight.analysis.vpa.buckets import RESOURCES
+from hindsight.analysis.vpa.flags import RecommenderFlags
+from hindsight.jobs.errors import InputError, NotEnoughData, suggest
+from hindsight.jobs.recommend.feeding import FedHistory, feed_history
+from hindsight.jobs.recommend.findings import Facts, Finding, findings, gather_facts
+from hindsight.jobs.recommend.moment import moment_of
+from hindsight.jobs.recommend.objects import VpaObjects, Workload, read_objects
+from hindsight.jobs.recommend.prospects import prospects, read_recent
+from hindsight.jobs.recommend.recommend import live_figures
+from hindsight.jobs.recommend.settings import RecommendSettings
+from hindsight.jobs.recommend.wording import Explanation
+from hindsight.jobs.warehouse.database import Warehouse
+from hindsight.jobs.warehouse.runs import Run, Window
+
+_COLUMNS = ("namespace", "workload_kind", "workload", "container", "resource", "explanation")
+_WIDEST = 100
+
+
+def explain_workloads(
+    run: Run,
+    flags: RecommenderFlags,
+    settings: RecommendSettings,
+    workloads: Sequence[tuple[str, str, str]],
+) -> None:
+    """Fill `explanations` for these workloads, each a namespace, kind and name."""
+    warehouse = run.warehouse
+    objects = read_objects(warehouse, with_checkpoints=not settings.ignore_checkpoints)
+    moment = moment_of(warehouse, run.window, settings)
+    chosen = {Workload(*workload) for workload in workloads}
+    history = feed_history(warehouse, flags, settings, objects, moment, chosen)
+    rows = [
+        (*finding.facts.container.workload, finding.facts.container.name, finding.resource, text)
+        for finding, text in _explanations(warehouse, history, gather_facts(history))
+    ]
+    row_type = pa.struct(dict.fromkeys(_COLUMNS, pa.string()))
+    run.store("explanations", pa.Table.from_struct_array(pa.array(rows, row_type)))
+
+
+def _explanations(
+    warehouse: Warehouse, history: FedHistory, all_facts: list[Facts]
+) -> list[tuple[Finding, str]]:
+    recent, live = read_recent(warehouse, history, all_facts), live_figures(warehouse, history)
+    return [
+        (found, str(Explanation(history, found, [*prospects(history, found, recent)], live(found))))
+        for found in findings(history, all_facts)
+    ]
+
+
+def print_explanation(
+    warehouse: Warehouse,
+    window: Window,
+    flags: RecommenderFlags,
+    settings: RecommendSettings,
+    name: str,
+) -> None:
+    objects = read_objects(warehouse, with_checkpoints=not settings.ignore_checkpoints)
+    workload = _find(name, objects.workloads.keys() | {owner for owner, _ in objects.checkpoints})
+    moment = moment_of(warehouse, window, settings)
+    history = feed_history(warehouse, flags, settings, objects, moment, {workload})
+    all_facts, now = gather_facts(history), format_instant(from_micros(moment.now_us))
+    if not any(facts.is_known for facts in all_facts):
+        raise NotEnoughData(
+            f"{workload} has no recommendation at {now}. {_why_none(objects, workload)}"
+        )
+    print(_printable(f"{workload.kind} {workload.namespace}/{workload.name}, as of {now}"))
+    explained = _explanations(warehouse, history, all_facts)
+    for facts in all_facts:
+        texts = {found.resource: text for found, text in explained if found.facts is facts}
+        for resource in RESOURCES:
+            heading = _printable(f"Container {facts.container.name}: {resource}")
+            print(f"\n{heading}\n{'-' * len(heading)}")
+            print("\n".join(_wrapped(texts.get(resource) or _why_left_out(facts))))
+
+
+def _find(name: str, known: Collection[Workload]) -> Workload:
+    parts = name.split("/")
+    short = {f"{workload.namespace}/{workload.name}" for workload in known}
+    matches = sorted(
+        workload
+        for workload in known
+        if len(parts) in (2, 3)
+        and (workload.namespace, workload.name) == (parts[0], parts[-1])
+        and (len(parts) == 2 or workload.kind.lower() == parts[1].lower())
+    )
+    if len(matches) > 1:
+        raise InputError(f"{name} could be {' or '.join(map(str, matches))}. Give one of those.")
+    if not matches:
+        namesakes = sorted(other for other in short if other.endswith(f"/{parts[-1]}"))
+        candidates = map(str, known) if len(parts) == 3 else short
+        hint = f" Did you mean {namesakes[0]}?" if namesakes and len(parts) < 3 else ""
+        raise InputError(
+            f"there is no workload {name}.{hint or suggest(name, candidates)} Name it as "
+            "NAMESPACE/WORKLOAD or NAMESPACE/KIND/WORKLOAD; `hindsight recommend` lists them."
+        )
+    return matches[0]
+
+
+def _why_none(objects: VpaObjects, workload: Workload) -> str:
+    first_us, last_us = objects.workloads.get(workload, (None, None))
+    if first_us is None or last_us is None:
+        return "It has no samples; `hindsight doctor` shows what is not scraped."
+    return (
+        f"Its samples run from {format_instant(from_micros(first_us))} to "
+        f"{format_instant(from_micros(last_us))}. VPA forgets pods some time after their last "
+        "sample (8 days by default), and passes over init containers. Give --at a time in that span."
+    )
+
+
+def _why_left_out(facts: Facts) -> str:
+    if facts.container.policy.off:
+        return "No recommendation: its VPA policy has mode Off."
+    if not facts.is_known:
+        return "No recommendation: it has no samples that VPA would still remember."
+    return "No recommendation: this resource is not among its VPA policy's controlledResources."
+
+
+def _printable(text: str) -> str:
+    """Control characters in a name could otherwise steer the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _wrapped(text: str) -> Iterator[str]:
+    """Labelled paragraphs get a column for their label. Only a terminal gets wrapped lines."""
+    width = min(shutil.get_terminal_size().columns, _WIDEST) if sys.stdout.isatty() else 10_000
+    summary, *paragraphs = map(_printable, text.split("\n"))
+    rows = [("", summary)]
+    for paragraph in paragraphs:
+        label, _, body = paragraph.partition(": ")
+        is_item = paragraph.startswith("- ")
+        rows.append((f"{'':15}- ", paragraph[2:]) if is_item else (f"  {label:<13}", body))
+    for index, (lead, body) in enumerate(rows):
+        yield from textwrap.wrap(
+            body,
+            max(width, 40),
+            initial_indent=lead,
+            subsequent_indent=" " * len(lead),
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        if index == 0 and paragraphs:
+            yield ""

@@ -1,0 +1,118 @@
+"""When a target will come down, if the running pods go on as in their last hour or last day."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from hindsight.analysis.units import DAY_US, HOUR_US, MINUTE_US
+from hindsight.analysis.vpa import estimate
+from hindsight.analysis.vpa.histogram import FOREVER, NEVER
+from hindsight.analysis.vpa.outlook import Horizon, percentile_path
+from hindsight.analysis.vpa.recommender import half_life_us
+from hindsight.jobs.recommend.feeding import FedHistory
+from hindsight.jobs.recommend.findings import Facts, Finding
+from hindsight.jobs.warehouse.database import Warehouse
+
+# The columns of recommend/recent_usage.
+Recent = dict[str, NDArray[np.int64]]
+
+
+class Prospect(NamedTuple):
+    period: str  # hour or day.
+    level: int  # The period's highest memory, or its CPU at the target's percentile.
+    falls: tuple[int, int] | None  # When the target first falls, and to what.
+    settles: tuple[int, int]  # When it reaches its last value, and that value.
+
+
+def read_recent(warehouse: Warehouse, history: FedHistory, all_facts: Sequence[Facts]) -> Recent:
+    tracks = [history.roster.tracks[index] for facts in all_facts for index in facts.running]
+    steps = {track.series_id: track.step_us for track in tracks}
+    whole = pa.int64()
+    chosen = {"series_id": pa.array(steps, whole), "step_us": pa.array(steps.values(), whole)}
+    now_us = history.moment.now_us
+    start_us = max(now_us - DAY_US + 1, history.moment.start_us)
+    with warehouse.lend(chosen_series=pa.table(chosen)):
+        result = warehouse.execute(
+            "recommend/recent_usage",
+            first_minute=start_us // MINUTE_US,
+            last_minute=now_us // MINUTE_US,
+            start_us=start_us,
+            now_us=now_us,
+        )
+        return {name: np.asarray(column, np.int64) for name, column in result.fetchnumpy().items()}
+
+
+def prospects(history: FedHistory, finding: Finding, recent: Recent) -> Iterator[Prospect]:
+    """The last hour's, and the last day's if there is more than a day of history."""
+    facts = finding.facts
+    series_ids = [history.roster.tracks[index].series_id for index in facts.running]
+    column = "millicores" if finding.resource == "cpu" else "memory_bytes"
+    own = np.isin(recent["series_id"], series_ids) & (recent[column] >= 0)
+    periods = {"hour": own & (recent["is_last_hour"] > 0)}
+    if history.moment.now_us - history.states.first_us[facts.place] > DAY_US + HOUR_US:
+        periods["day"] = own
+    for period, rows in periods.items():
+        if rows.any():
+            yield _prospect(history, finding, period, {name: v[rows] for name, v in recent.items()})
+
+
+def _prospect(history: FedHistory, finding: Finding, period: str, usage: Recent) -> Prospect:
+    flags, resource, rules = history.flags, finding.resource, finding.facts.container.rules
+    fraction = estimate.percentile(flags, resource, "target")
+    horizon = Horizon.after(history.moment.now_us, half_life_us(flags, resource), rules.interval_us)
+    if resource == "cpu":
+        level, to_come = _cpu_to_come(history, finding.facts, horizon, usage, fraction)
+    else:
+        level, to_come = _peaks_to_come(history, finding.facts, horizon, usage)
+    path = percentile_path(_past(history, finding, horizon) + to_come, fraction)
+    targets = {
+        bucket: estimate.figure(flags, resource, "target", bucket, 1, finding.limits).value
+        for bucket in set(path)
+    }
+    course = [
+        (t, targets[bucket]) for t, bucket in zip(horizon.times_us.tolist(), path, strict=True)
+    ]
+    last = course[-1][1]
+    falls = next((point for point in course if point[1] < finding.target.value), None)
+    return Prospect(period, level, falls, next(point for point in course if point[1] == last))
+
+
+def _past(history: FedHistory, finding: Finding, horizon: Horizon) -> NDArray[np.float64]:
+    recommender, facts = history.recommender, finding.facts
+    aggregates = np.unique(recommender.tracks["aggregate"][facts.tracks])
+    still_fed = np.isin(aggregates, recommender.tracks["aggregate"][facts.running])
+    histograms = recommender.cpu if finding.resource == "cpu" else recommender.memory
+    expiry_us = np.where(still_fed, FOREVER, recommender.expiry_us()[aggregates])
+    past = horizon.past(histograms[aggregates], expiry_us)
+    if checkpoint := facts.container.checkpoint:
+        past += horizon.past(checkpoint.histograms[finding.resource], np.array([FOREVER]))
+    return past
+
+
+def _cpu_to_come(
+    history: FedHistory, facts: Facts, horizon: Horizon, usage: Recent, fraction: float
+) -> tuple[int, NDArray[np.float64]]:
+    order = np.argsort(usage["millicores"])
+    shares = usage["samples"] / usage["samples"].sum()
+    place = np.searchsorted(shares[order].cumsum(), fraction - 1e-9)
+    level = int(usage["millicores"][order[place]])
+    return level, horizon.cpu_to_come(
+        usage["millicores"], shares * len(facts.running) / facts.step_us
+    )
+
+
+def _peaks_to_come(
+    history: FedHistory, facts: Facts, horizon: Horizon, usage: Recent
+) -> tuple[int, NDArray[np.float64]]:
+    peaks, ends_us = [], []
+    for index in facts.running:
+        own = usage["memory_bytes"][usage["series_id"] == history.roster.tracks[index].series_id]
+        if len(own):
+            end_us = history.recommender.tracks["window_end_us"][index]
+            peaks.append(int(own.max()))
+            ends_us.append(horizon.now_us if end_us == NEVER else end_us)
+    interval_us = facts.container.rules.interval_us
+    return max(peaks), horizon.peaks_to_come(np.array(peaks), np.array(ends_us), interval_us)

@@ -1,0 +1,54 @@
+"""`recommendations` as a table for people."""
+
+from typing import Any
+
+from hindsight.analysis.units import format_amount
+from hindsight.jobs.rows import print_table
+from hindsight.jobs.warehouse.database import Warehouse
+
+
+def print_summary(warehouse: Warehouse) -> None:
+    rows = warehouse.rows("recommend/latest")
+    with_live = any(row["live_target"] is not None for row in rows)
+    amounts = {"request": "current_request", "target": "target"}
+    amounts |= {"live target": "live_target"} if with_live else {}
+    amounts |= {"lower": "lower_bound", "upper": "upper_bound"}
+    names = [
+        "workload",
+        "container",
+        "resource",
+        "pods",
+        *amounts,
+        "reason",
+        "confidence",
+        "coverage",
+    ]
+    lines = [
+        [
+            f"{row['namespace']}/{row['workload']}",
+            row["container"],
+            row["resource"],
+            "-" if row["replicas"] is None else row["replicas"],
+            *(_amount(row, column) for column in amounts.values()),
+            row["reason"] + (f", {row['oom_kills']} OOM" if _was_killed(row) else ""),
+            f"{row['confidence']:.2f}",
+            "-" if row["coverage"] is None else f"{row['coverage']:.0%}",
+        ]
+        for row in rows
+    ]
+    print_table(names, lines)
+    print()
+    if any(row["low_confidence"] for row in rows):
+        print("? marks an upper bound that rests on too little history to be summed or used.")
+    print("Amounts are rounded; --format csv is exact. `hindsight explain WORKLOAD` says why.")
+
+
+def _was_killed(row: dict[str, Any]) -> bool:
+    return bool(row["resource"] == "memory" and row["oom_kills"])
+
+
+def _amount(row: dict[str, Any], column: str) -> str:
+    if row[column] is None:
+        return "-"
+    doubt = "?" if column == "upper_bound" and row["low_confidence"] else ""
+    return format_amount(row["resource"], row[column]) + doubt
