@@ -30,11 +30,12 @@ class ExternalLabels:
             for own in combinations(names, count)
         ]
 
-    def literal(self, matcher: Matcher) -> Matcher:
-        """Prometheus reads `name="its external value"` as "has no such label"; a regex is safe."""
-        if matcher.operator == "=" and self.pairs.get(matcher.label) == matcher.value:
-            return Matcher(matcher.label, "=~", literal_pattern(matcher.value))
-        return matcher
+
+def literal(matcher: Matcher) -> Matcher:
+    """Prometheus reads `name="its external value"` as "has no such label"; a regex is safe."""
+    if matcher.operator == "=" and matcher.value:
+        return Matcher(matcher.label, "=~", literal_pattern(matcher.value))
+    return matcher
 
 
 def find_external_labels(connection: Connection, example: Labels, time_ms: int) -> ExternalLabels:

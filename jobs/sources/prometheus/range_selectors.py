@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from hindsight.jobs.sources.prometheus import query_api
 from hindsight.jobs.sources.prometheus.blocks import check_size, joined
 from hindsight.jobs.sources.prometheus.connection import Connection
+from hindsight.jobs.sources.prometheus.metric_names import MetricNames
 from hindsight.jobs.sources.prometheus.promql import selector_text
 from hindsight.jobs.sources.prometheus.series import Selector, SeriesBlock
 
 _FEW_SELECTORS = 8  # For so few, a list of metric names costs more than it saves.
-_MOST_NAMES = 100_000  # Where VictoriaMetrics cuts the list without a word.
-_BEFORE_PROMETHEUS = 1_000_000_000  # September 2001, in Unix seconds.
 
 
 class RangeSelectors:
@@ -18,7 +17,7 @@ class RangeSelectors:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._lists_names_by_time: bool | None = None
+        self._names = MetricNames(connection)
 
     def probe(self) -> None:
         """It needs nothing but the query API."""
@@ -51,22 +50,8 @@ class RangeSelectors:
     def _worth_asking(
         self, selectors: Sequence[Selector], first: int, last: int
     ) -> Sequence[Selector]:
-        """Leave out metrics that are not listed for this span, if the list can be trusted.
-
-        Some back ends list only recent names, whatever span is asked for. They give themselves
-        away by listing names for a time at which there cannot have been any.
-        """
+        """Leave out the metrics that had no series, where the server can tell."""
         if len(selectors) <= _FEW_SELECTORS:
             return selectors
-        if self._lists_names_by_time is None:
-            long_ago = self._names(_BEFORE_PROMETHEUS, _BEFORE_PROMETHEUS + 60)
-            self._lists_names_by_time = long_ago == []
-        names = self._names(first, last) if self._lists_names_by_time else None
-        if not isinstance(names, list) or len(names) >= _MOST_NAMES:
-            return selectors
-        listed = {str(name).lower() for name in names}
+        listed = self._names.between(first, last) or set()
         return [s for s in selectors if s.metric.lower() in listed] or selectors
-
-    def _names(self, first: int, last: int) -> object:
-        span = [("start", str(first)), ("end", str(last)), *query_api.WHOLE_AND_RAW]
-        return query_api.look_up(self._connection, "label/__name__/values", span)

@@ -12,7 +12,11 @@ import google_crc32c
 from hindsight.jobs.sources.prometheus import protobuf
 from hindsight.jobs.sources.prometheus.blocks import check_size
 from hindsight.jobs.sources.prometheus.connection import Connection
-from hindsight.jobs.sources.prometheus.external_labels import ExternalLabels, find_external_labels
+from hindsight.jobs.sources.prometheus.external_labels import (
+    ExternalLabels,
+    find_external_labels,
+    literal,
+)
 from hindsight.jobs.sources.prometheus.faults import NotOffered
 from hindsight.jobs.sources.prometheus.protobuf import bytes_field, number_field
 from hindsight.jobs.sources.prometheus.query_api import broken_off, damaged
@@ -29,7 +33,7 @@ _HEADERS = {
 }
 _OPERATORS = ("=", "!=", "=~", "!~")
 _STREAMED_XOR_CHUNKS = 1
-_GLANCE_MS = 300_000
+_GLANCE_MS = 120_000
 _MOST_CACHED_LABEL_SETS = 100_000
 
 _Pairs = frozenset[tuple[str, str]]
@@ -61,6 +65,7 @@ class RemoteRead:
         self._fetch([_Query(Selector("hindsight_probe"), 0, 1)], retries=1)
 
     def read(self, selectors: Sequence[Selector], start_ms: int, end_ms: int) -> SeriesBlock:
+        selectors = [Selector(metric, tuple(map(literal, own))) for metric, own in selectors]
         for _ in range(2):  # Retention may have taken the witness, so a second one is tried.
             with self._lock:
                 self._witness = self._witness or self._find_witness(selectors, start_ms, end_ms)
@@ -69,7 +74,7 @@ class RemoteRead:
                 return SeriesBlock.of([])
             variants = external.variants()
             queries = [
-                _Query(Selector(metric, (*map(external.literal, own), *more)), start_ms, end_ms - 1)
+                _Query(Selector(metric, (*own, *more)), start_ms, end_ms - 1)
                 for metric, own in selectors
                 for more, _ in variants
             ]
@@ -97,8 +102,11 @@ class RemoteRead:
         self, selectors: Sequence[Selector], start_ms: int, end_ms: int
     ) -> _Query | None:
         """None if nothing matches. Needs no kernel, so the first download starts at once."""
-        glance = [_Query(selectors[0], max(start_ms, end_ms - _GLANCE_MS), end_ms - 1)]
-        everything = [_Query(Selector(s.metric), start_ms, end_ms - 1) for s in selectors]
+        middle = (start_ms + end_ms) // 2
+        glance = [
+            _Query(selector, middle, min(middle + _GLANCE_MS, end_ms - 1)) for selector in selectors
+        ]
+        everything = [_Query(selector, start_ms, end_ms - 1) for selector in selectors]
         body = self._fetch(glance) or self._fetch(everything)
         if not body:
             return None
