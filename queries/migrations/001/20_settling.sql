@@ -22,8 +22,8 @@ covers AS (
     JOIN ranked AS better
         ON own.thing = better.thing AND better.place < own.place
         AND better.start_time < own.end_time AND own.start_time < better.end_time
-    UNION ALL SELECT record_id, '-infinity', start_time FROM ranked
-    UNION ALL SELECT record_id, end_time, 'infinity' FROM ranked
+    UNION ALL SELECT record_id, '-infinity'::TIMESTAMPTZ, start_time FROM ranked
+    UNION ALL SELECT record_id, end_time, 'infinity'::TIMESTAMPTZ FROM ranked
 ),
 gaps AS (
     SELECT
