@@ -11,6 +11,6 @@ class LedgerSettings:
 
     shared_namespace: tuple[str, ...] = setting(
         (),
-        "A namespace whose cost all teams share, as they do that of DaemonSets; * matches any text.",
+        "A namespace whose cost all teams share, like that of DaemonSets; * matches any text.",
         metavar="PATTERN",
     )

@@ -13,9 +13,11 @@ WITH workloads AS (
 labelled_namespaces AS (
     SELECT namespace, arg_max(_store.label(labels, $team_label), trust) AS namespace_team
     FROM (
-        SELECT name AS namespace, manifest -> '$.metadata.labels' AS labels, 1 AS trust
-        FROM manifests
-        WHERE kind = 'Namespace'
+        SELECT namespace, labels, 3 AS trust FROM namespaces
+        UNION ALL
+        SELECT name, manifest -> '$.metadata.labels', 2 FROM manifests WHERE kind = 'Namespace'
+        UNION ALL
+        SELECT namespace, annotations, 1 FROM namespaces
     )
     GROUP BY ALL
 ),

@@ -1,0 +1,89 @@
+-- One row per day, team and resource, and for what no team owns.
+WITH charged AS (
+    SELECT
+        day, resource,
+        if(shared, '(shared)', team) AS team,
+        NOT shared AS is_team,
+        sum(requested + burst) AS allocated,
+        coalesce(sum(requested + burst) FILTER (on_node), 0) AS on_nodes,
+        sum(requested) AS requested,
+        sum(used) AS used,
+        sum(idle) AS idle,
+        sum(requested - (used - burst) - idle) AS unmeasured,
+        sum(cost) AS cost,
+        sum(idle_cost) AS idle_cost
+    FROM ledger_charges
+    GROUP BY ALL
+),
+bills AS (
+    SELECT
+        hour // 24 AS day, resource,
+        sum(hours.capacity) AS capacity,
+        sum(reserved) AS reserved,
+        sum(cost) AS bill,
+        sum(reserved * rate) AS reserved_cost,
+        string_agg(DISTINCT price_source, ', ' ORDER BY price_source) AS price_source
+    FROM ledger_place_hours AS hours
+    JOIN ledger_places USING (place_id)
+    JOIN ledger_sizes USING (place_id, resource)
+    WHERE kind = 'node'
+    GROUP BY ALL
+),
+leftovers AS (
+    SELECT
+        bills.*,
+        capacity - reserved - coalesce(taken, 0) AS unallocated,
+        bill - coalesce(reserved_cost, 0) - coalesce(taken_cost, 0) AS unallocated_cost
+    FROM bills
+    LEFT JOIN (SELECT day, resource, sum(on_nodes) AS taken, sum(cost) AS taken_cost FROM charged GROUP BY ALL)
+        USING (day, resource)
+),
+parts AS (
+    SELECT *, if(is_team, NULL, 'shared') AS pot FROM charged
+    UNION ALL BY NAME
+    SELECT day, resource, '(reserved)' AS team, false AS is_team, 'shared' AS pot,
+        reserved AS allocated, reserved AS on_nodes, reserved_cost AS cost
+    FROM bills
+    WHERE reserved <> 0
+    UNION ALL BY NAME
+    SELECT
+        day, resource, false AS is_team,
+        if(placement_known AND requests_known, '(unallocated)', '(unknown)') AS team,
+        if(placement_known AND requests_known, 'unallocated', NULL) AS pot,
+        if(abs(unallocated) <= 1e-12 * capacity, 0, unallocated) AS allocated,
+        allocated AS on_nodes,
+        if(abs(unallocated_cost) <= 1e-12 * bill, 0, unallocated_cost) AS cost
+    FROM leftovers
+    JOIN ledger_resources USING (resource)
+),
+weighed AS (
+    SELECT
+        *,
+        coalesce(sum(on_nodes) FILTER (is_team) OVER pots, 0) AS all_teams,
+        if(is_team AND on_nodes > 0, on_nodes / all_teams, NULL) AS weight,
+        weight * sum(on_nodes) FILTER (pot = 'unallocated') OVER pots AS unallocated_share,
+        weight * coalesce(sum(on_nodes) FILTER (pot = 'shared') OVER pots, 0) AS shared_share,
+        weight * sum(cost) FILTER (pot = 'unallocated') OVER pots AS unallocated_cost,
+        weight * sum(if(pot = 'shared', cost, 0 * cost)) OVER pots AS shared_cost
+    FROM parts
+    WINDOW pots AS (PARTITION BY day, resource)
+)
+SELECT
+    make_timestamptz(day * 86400000000) AS day,
+    team, is_team, resource, unit, allocated, used, unallocated_share, shared_share,
+    if(requests_known, requested, NULL) AS requested,
+    if(requests_known, idle, NULL) AS idle,
+    if(requests_known, if(unmeasured <= 1e-12 * allocated, 0, unmeasured), NULL) AS unmeasured,
+    cost, unallocated_cost, shared_cost,
+    if(requests_known, idle_cost, NULL) AS idle_cost,
+    CASE
+        WHEN pot IS NOT NULL AND all_teams > 0 THEN if(cost IS NULL, NULL, 0)
+        WHEN coalesce(cost, unallocated_cost, shared_cost) IS NOT NULL
+            THEN coalesce(cost, 0) + coalesce(unallocated_cost, 0) + coalesce(shared_cost, 0)
+    END AS total_cost,
+    if(total_cost IS NULL, NULL, (SELECT max(currency) FROM ledger_places)) AS currency,
+    if(total_cost IS NULL, NULL, price_source) AS price_source
+FROM weighed
+JOIN ledger_resources USING (resource)
+LEFT JOIN bills USING (day, resource)
+ORDER BY day, is_team DESC, team, position;
