@@ -32,3 +32,12 @@ def kernel(function: F) -> F:
     with suppress(RuntimeError):  # Nowhere to cache, as in a read-only container.
         compiled._cache = _QuickCache(function)
     return cast(F, compiled)
+
+
+def inlined(function: F) -> F:
+    """A step of a kernel in the same file, which allocates nothing.
+
+    An ordinary call counts references to its arrays, which costs more than a small step does.
+    """
+    options = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+    return cast(F, numba.njit(no_cpython_wrapper=True, **options)(function))

@@ -16,7 +16,7 @@ import numpy as np
 from numpy import int64, uint64
 from numpy.typing import NDArray
 
-from hindsight.analysis.kernel import kernel
+from hindsight.analysis.kernel import inlined, kernel
 
 Bytes = NDArray[np.uint8]
 Table = NDArray[np.int64]
@@ -27,7 +27,7 @@ _MALFORMED = -1
 _VARINT, _FIXED_64, _SIZED, _FIXED_32 = 0, 1, 2, 5
 
 
-@kernel
+@inlined
 def _varint(data: Bytes, at: int, end: int) -> tuple[Any, int]:
     """The number and the position after it, which is past `end` if it is cut short."""
     number = 0
@@ -42,7 +42,7 @@ def _varint(data: Bytes, at: int, end: int) -> tuple[Any, int]:
     return 0, end + 1
 
 
-@kernel
+@inlined
 def _field(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
     """The tag, the number or else where the content starts, and the position after the field."""
     tag, at = _varint(data, at, end)
@@ -60,7 +60,7 @@ def _field(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
     return (tag, value, after) if after <= end and tag > 0 else (_MALFORMED, 0, end)
 
 
-@kernel
+@inlined
 def _index_chunk(data: Bytes, at: int, end: int) -> tuple[int, int, int, int]:
     """Where the data starts and ends, its encoding and its count of samples; -1 if malformed."""
     first = last = encoding = 0
@@ -123,7 +123,7 @@ def index_stream(data: Bytes, frames: Table, series: Table, chunks: Table) -> tu
     return frame_count, series_count, chunk_count, done
 
 
-@kernel
+@inlined
 def _index_series(
     data: Bytes, at: int, end: int, number: int, chunks: Table, chunk_count: int
 ) -> tuple[int, int]:
@@ -146,7 +146,7 @@ def _index_series(
     return labels_end, chunk_count
 
 
-@kernel
+@inlined
 def _peek(data: Bytes, bit: int) -> Any:
     """At least 57 bits from `bit` on, at the top of a word. Past the end they are zero."""
     at, word = uint64(bit >> 3), uint64(0)
@@ -159,19 +159,19 @@ def _peek(data: Bytes, bit: int) -> Any:
     return word << uint64(bit & 7)
 
 
-@kernel
+@inlined
 def _top(word: Any, count: int) -> Any:
     return int64(word >> uint64(64 - count))
 
 
-@kernel
+@inlined
 def _bits(data: Bytes, bit: int, count: int) -> Any:
     if count <= 57:
         return _top(_peek(data, bit), count)
     return _top(_peek(data, bit), count - 32) << 32 | _top(_peek(data, bit + count - 32), 32)
 
 
-@kernel
+@inlined
 def _step_change(data: Bytes, bit: int, word: Any) -> tuple[int, int]:
     """A change that is not zero, and the position after it."""
     prefix = _top(word, 4)
@@ -182,7 +182,7 @@ def _step_change(data: Bytes, bit: int, word: Any) -> tuple[int, int]:
     return change - (1 << width) if change > 1 << (width - 1) else change, bit + skip + width
 
 
-@kernel
+@inlined
 def _decode_chunk(data: Bytes, at: int, end: int, times: Table, values: Table) -> bool:
     """Decode `len(times)` samples, with the values as bits. Returns whether they were there."""
     zigzag, at = _varint(data, at + 2, end)
@@ -255,7 +255,7 @@ def decode_chunks(
     return True, is_ordered
 
 
-@kernel
+@inlined
 def _drop_unwanted(times: Table, values: Table, start_ms: int, end_ms: int) -> int:
     count = 0
     for i in range(len(times)):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight.analysis.kernel import kernel
+from hindsight.analysis.kernel import inlined, kernel
 
 Bytes = NDArray[np.uint8]
 
@@ -14,7 +14,7 @@ _NULL = np.frombuffer(b"null", np.uint8)
 _NAN = np.frombuffer(b"NaN", np.uint8)
 
 
-@kernel
+@inlined
 def _is_word(text: Bytes, start: int, end: int, word: Bytes) -> bool:
     if end - start != len(word):
         return False
@@ -24,14 +24,14 @@ def _is_word(text: Bytes, start: int, end: int, word: Bytes) -> bool:
     return differences == 0
 
 
-@kernel
+@inlined
 def _skip_space(text: Bytes, at: int) -> int:
     while at < len(text) and text[at] <= _SPACE:
         at += 1
     return at
 
 
-@kernel
+@inlined
 def _lift_number(text: Bytes, at: int, digits: Bytes, size: int) -> tuple[int, int]:
     """Copy a bare or quoted number. Returns the position after it, or -1, and the new size."""
     is_quoted = text[at] == _QUOTE
@@ -52,7 +52,7 @@ def _lift_number(text: Bytes, at: int, digits: Bytes, size: int) -> tuple[int, i
     return at + is_quoted, size
 
 
-@kernel
+@inlined
 def _lift_array(
     text: Bytes, at: int, in_pairs: bool, digits: Bytes, ends: NDArray[np.int32], count: int
 ) -> tuple[int, int]:
