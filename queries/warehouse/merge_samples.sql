@@ -13,19 +13,27 @@ DELETE FROM staged_samples
 WHERE origin = 2
     AND (series_id, minute) IN (SELECT series_id, minute FROM staged_samples WHERE origin = 0);
 
+-- Few rows share a time, so only those are grouped with all their columns.
 INSERT INTO _store.samples
-SELECT
-    series_id,
-    minute,
-    micros,
-    max(cpu_cores),
-    max(memory_pages),
-    coalesce(max(memory_pages * 4096 + memory_remainder) % 4096, 0),
-    max(cpu_request_cores),
-    max(memory_request_bytes),
-    min(origin)
-FROM staged_samples
-GROUP BY series_id, minute, micros
+WITH repeated AS MATERIALIZED (
+    SELECT series_id, minute, micros FROM staged_samples GROUP BY ALL HAVING count(*) > 1
+)
+FROM (
+    FROM staged_samples ANTI JOIN repeated USING (series_id, minute, micros)
+    UNION ALL
+    SELECT
+        series_id,
+        minute,
+        micros,
+        max(cpu_cores),
+        max(memory_pages),
+        coalesce(max(memory_pages * 4096 + memory_remainder) % 4096, 0)::SMALLINT,
+        max(cpu_request_cores),
+        max(memory_request_bytes),
+        min(origin)
+    FROM staged_samples SEMI JOIN repeated USING (series_id, minute, micros)
+    GROUP BY series_id, minute, micros
+)
 ORDER BY minute // 1440, series_id, minute, micros;
 
 DROP TABLE staged_samples;

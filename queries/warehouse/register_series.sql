@@ -5,7 +5,8 @@ SELECT
     pod::VARCHAR AS pod,
     container::VARCHAR AS container,
     max(workload_kind)::VARCHAR AS workload_kind,
-    max(workload)::VARCHAR AS workload
+    max(workload)::VARCHAR AS workload,
+    count(*) AS samples
 FROM query_table($rows)
 GROUP BY ALL;
 

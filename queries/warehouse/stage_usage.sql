@@ -1,14 +1,3 @@
--- One row per row of `new_usage`, in the stored form.
+-- One row per row of the table named $rows, which is `usage_samples` or a slice of it.
 CREATE OR REPLACE TEMP TABLE staged_samples AS
-SELECT
-    series_id,
-    (epoch_us(timestamp) // 60000000)::INTEGER AS minute,
-    (epoch_us(timestamp) % 60000000)::INTEGER AS micros,
-    cpu_cores::DOUBLE AS cpu_cores,
-    memory_bytes::BIGINT // 4096 AS memory_pages,
-    coalesce(memory_bytes::BIGINT % 4096, 0)::SMALLINT AS memory_remainder,
-    cpu_request_cores::DOUBLE AS cpu_request_cores,
-    memory_request_bytes::BIGINT AS memory_request_bytes,
-    $origin::TINYINT AS origin
-FROM new_usage
-JOIN _store.series USING (namespace, pod, container);
+SELECT *, $origin::TINYINT AS origin FROM query_table($rows);
