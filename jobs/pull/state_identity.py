@@ -275,7 +275,7 @@ def _autoscaler(labels: Labels, metric: Metric, _: Dialect) -> Identity:
         name,
         as_json(own),
         fact=metric.fact,
-        item=labels.get("pod") or labels.get("instance", ""),
+        item=labels.get("instance") or labels.get("pod", ""),
         detail=as_json(dict(labels)),
         note=as_json(scraper),
     )

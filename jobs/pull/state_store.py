@@ -1,6 +1,6 @@
 """Keep runs of state series, so that the result does not depend on how they were fetched."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 from hashlib import blake2b
@@ -19,13 +19,12 @@ from hindsight.jobs.pull.state_tables import derive_state
 from hindsight.jobs.sources.prometheus.series import Labels
 from hindsight.jobs.warehouse.database import Warehouse
 
-# Enough for one chunk of a large cluster; the next chunk has nearly the same series.
-_REMEMBERED_SERIES = 200_000
-
 # The highest value that can be true. Virtual nodes claim far more than any machine has.
 _HIGHEST_OF_A_POD = {"cpu": 1e4, "memory": 2.0**48, "gpu": 1e4}
 _HIGHEST_OF_A_NODE = {"cpu": 1e7, "memory": 2.0**57, "gpu": 1e7, "pods": 1e9}
-_HIGHEST_OF_A_KIND = {"pod": 2.0**31 - 1, "hpa": 2.0**31 - 1, "pdb": 2.0**31 - 1, "price": 1e6}
+_HIGHEST_OF_A_VPA = {"cpu": 2.0**52, "memory": 2.0**62}  # A young one's upper bound is vast.
+_HIGHEST_COUNT = 2.0**31 - 1
+_HIGHEST_PRICE = 1e6
 _TIMES = {
     "created",
     "scheduled",
@@ -65,8 +64,7 @@ def store_state(
     warehouse: Warehouse, runs: StateRuns, dialect: Dialect, settings: StateSettings
 ) -> None:
     """Merge in one chunk. Chunks that meet must share a scrape, which their margins ensure."""
-    read = _series_reader(dialect, settings)
-    series = [read(labels) for labels in runs.labels]
+    series = _reader_for(dialect, settings).read(runs.labels)
     new = _wanted_runs(runs, series)
     if not len(new.series_id):
         return
@@ -87,22 +85,30 @@ def prune_state(warehouse: Warehouse, before: datetime) -> None:
         derive_state(warehouse, warn=False)
 
 
-@lru_cache(maxsize=1)
-def _series_reader(dialect: Dialect, settings: StateSettings) -> Callable[[Labels], _Series]:
-    known = {name.lower(): metric for name, metric in metrics(settings).items()}
-    remembered: dict[tuple[str, ...], _Series] = {}
+class _SeriesReader:
+    """Remembers the series of the last chunk, since the next has nearly the same."""
 
-    def read(labels: Labels) -> _Series:
-        key = (*labels, *labels.values())
-        if (series := remembered.get(key)) is None:
-            metric = known.get(labels.get("__name__", "").lower())
-            identity = identify(labels, metric, dialect) if metric else None
-            series = _described(identity) if identity else _IGNORED
-            if len(remembered) < _REMEMBERED_SERIES:
-                remembered[key] = series
+    def __init__(self, dialect: Dialect, settings: StateSettings) -> None:
+        self._dialect = dialect
+        self._metrics = {name.lower(): metric for name, metric in metrics(settings).items()}
+        self._last: dict[int, _Series] = {}
+
+    def read(self, label_sets: Sequence[Labels]) -> list[_Series]:
+        keys = [hash((*labels, *labels.values())) for labels in label_sets]
+        series = [
+            self._last.get(key) or self._identified(labels)
+            for key, labels in zip(keys, label_sets, strict=True)
+        ]
+        self._last = dict(zip(keys, series, strict=True))
         return series
 
-    return read
+    def _identified(self, labels: Labels) -> _Series:
+        metric = self._metrics.get(labels["__name__"].lower())
+        identity = identify(labels, metric, self._dialect) if metric else None
+        return _described(identity) if identity else _IGNORED
+
+
+_reader_for = lru_cache(maxsize=1)(_SeriesReader)
 
 
 def _described(identity: Identity) -> _Series:
@@ -114,14 +120,15 @@ def _described(identity: Identity) -> _Series:
 def _highest(identity: Identity) -> float:
     if identity.fact in _TIMES:
         return _YEAR_2100
-    if identity.fact == "target_metric":
-        return np.inf
-    # A limit, or the upper bound of a young VPA, need not fit on any machine.
-    is_loose = identity.kind in ("node", "vpa") or identity.fact == "limit"
     if identity.kind == "vpa":
-        return 2.0**52 if identity.item == "cpu" else 2.0**62
+        return _HIGHEST_OF_A_VPA[identity.item]
+    # A limit need not fit on any machine.
+    is_loose = identity.kind == "node" or identity.fact == "limit"
     sizes = _HIGHEST_OF_A_NODE if is_loose else _HIGHEST_OF_A_POD
-    return sizes.get(identity.item) or _HIGHEST_OF_A_KIND.get(identity.kind, np.inf)
+    if identity.item in sizes:
+        return sizes[identity.item]
+    is_count = identity.kind in ("pod", "hpa", "pdb") and identity.fact != "target_metric"
+    return _HIGHEST_COUNT if is_count else _HIGHEST_PRICE if identity.kind == "price" else np.inf
 
 
 def _wanted_runs(runs: StateRuns, series: list[_Series]) -> _Runs:

@@ -14,6 +14,7 @@ class Inventory:
     def __init__(self, rows: list[dict[str, Any]]) -> None:
         self.facts = {(row["kind"], row["fact"]): row for row in rows}
         self.kinds = {row["kind"] for row in rows}
+        self.names_nodes = any(row["has_node"] for row in rows)
 
     def has(self, kind: str, *any_of_the_facts: str) -> bool:
         return any((kind, fact) in self.facts for fact in any_of_the_facts)
@@ -38,6 +39,8 @@ def _missing_metrics(stored: Inventory) -> list[str]:
     if "pod" in stored.kinds:
         if not stored.has("pod", "request", "effective_request"):
             costs["kube_pod_container_resource_requests"] = "all requests are unknown"
+        if not stored.has("pod", "info") and not stored.names_nodes:
+            costs["kube_pod_info"] = "no pod has a node, and all count as waiting for one"
         if not stored.has("pod", "phase"):
             costs["kube_pod_status_phase"] = "finished pods may count as still holding requests"
     if stored.kinds & {"pod", "node"}:

@@ -4,7 +4,14 @@
 -- several scrapers watched one process, the one that began first holds for as long as it lasted.
 INSERT INTO autoscaler_counters BY NAME
 WITH runs AS (
-    SELECT series_id, name, part, item AS process, note AS scraper, era, era_start, era_end, value, first_ms, last_ms
+    SELECT
+        series_id, kind, name, part, era, era_start, value, first_ms, last_ms,
+        item AS process,
+        note AS scraper,
+        first_ms <= max(last_ms) OVER (
+            PARTITION BY era, item, note ORDER BY first_ms
+            RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+        ) AS began_in_view
     FROM _store.state_runs
     JOIN _store.state_series USING (series_id)
     JOIN (SELECT DISTINCT era, era_start, era_end FROM state_watches)
@@ -16,9 +23,8 @@ scrapers AS (
         era,
         process,
         scraper,
-        min(first_ms) AS watched_from,
         max(max(last_ms)) OVER (
-            PARTITION BY era, process ORDER BY watched_from, scraper
+            PARTITION BY era, process ORDER BY min(first_ms), scraper
             ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
         ) AS taken_until
     FROM runs
@@ -28,11 +34,11 @@ rises AS (
     SELECT
         *,
         -- A counter with labels is born at its first rise.
-        coalesce(lag(value) OVER in_order, if(first_ms > watched_from, 0, value)) AS before,
+        coalesce(lag(value) OVER in_order, if(began_in_view, 0, value)) AS before,
         lag(last_ms, 1, first_ms) OVER in_order AS before_ms
     FROM runs
-    SEMI JOIN (FROM _store.state_series WHERE kind = 'counter') USING (series_id)
     JOIN scrapers USING (era, process, scraper)
+    WHERE kind = 'counter'
     WINDOW in_order AS (PARTITION BY era, series_id ORDER BY first_ms)
 )
 SELECT

@@ -14,6 +14,7 @@ WITH runs AS MATERIALIZED (
         ),
         run.* EXCLUDE (series_id),
         era,
+        -- The first letter ranks the kinds of mark; an object goes by the best that it has.
         CASE
             WHEN uid <> '' THEN 'a' || uid
             WHEN fact = 'created' AND NOT isnan(value) THEN 'b' || value
@@ -29,11 +30,11 @@ WITH runs AS MATERIALIZED (
 sightings AS (
     SELECT
         span.*,
-        first_ms - coalesce(opening.unseen_ms, closing.unseen_ms, 0) AS seen_from,
+        first_ms - coalesce(opening.unseen_ms, 0) AS seen_from,
         last_ms - coalesce(closing.unseen_ms, 0) AS seen_to
-    FROM (SELECT DISTINCT object, mark, first_ms, last_ms FROM runs) AS span
-    ASOF LEFT JOIN state_watches AS opening ON first_ms >= opening.watch_start
-    ASOF LEFT JOIN state_watches AS closing ON last_ms >= closing.watch_start
+    FROM (SELECT DISTINCT object, era, mark, first_ms, last_ms FROM runs) AS span
+    ASOF LEFT JOIN state_watches AS opening ON span.era = opening.era AND first_ms >= opening.watch_start
+    ASOF LEFT JOIN state_watches AS closing ON span.era = closing.era AND last_ms >= closing.watch_start
 ),
 returns AS (
     SELECT
@@ -55,7 +56,8 @@ claims AS (
     SELECT
         object,
         mark,
-        if(mark = 'none', hash(object, visit), hash(object, mark)) AS life,
+        -- A machine keeps its provider id when it leaves the cluster and joins again.
+        if(mark[1] IN ('a', 'b'), hash(object, mark), hash(object, mark, visit)) AS life,
         min(first_ms) AS own_first,
         max(last_ms) AS own_last,
         -- The first and last life of a visit also take what came before and after them.

@@ -3,6 +3,7 @@ SELECT
     kind,
     fact,
     bool_or(detail <> '') AS has_detail,
+    bool_or(node <> '') AS has_node,
     count(DISTINCT series_id) FILTER (isnan(value)) AS impossible_series,
     min(concat_ws('/', nullif(namespace, ''), name)) FILTER (isnan(value)) AS impossible_example
 FROM _store.state_runs

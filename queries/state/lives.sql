@@ -14,8 +14,9 @@ seen AS (
         coalesce(min(first_ms) FILTER (uid <> ''), min(first_ms)) AS first_seen,
         max((uid <> '', last_ms, coalesce(step_ms, 0))) AS last_sample,
         min(first_ms) FILTER (node <> '') AS first_seen_bound,
-        min(first_ms) FILTER (fact = 'phase' AND item IN ('succeeded', 'failed') AND value = 1)
-            AS first_seen_finished,
+        list({first_ms: first_ms, last_ms: last_ms})
+            FILTER (fact = 'phase' AND item IN ('succeeded', 'failed') AND value = 1) AS finished_runs,
+        coalesce(max(last_ms) FILTER (fact = 'phase' AND item = 'running'), 0) AS last_seen_running,
         bool_or(fact = 'phase') AS has_phase,
         min(stated_ms) FILTER (fact = 'created') AS created_ms,
         coalesce(
@@ -29,7 +30,10 @@ seen AS (
 ),
 stepped AS (
     SELECT
-        * EXCLUDE (last_sample),
+        * EXCLUDE (last_sample, finished_runs),
+        -- A static pod can run again after it failed.
+        list_min([run.first_ms FOR run IN finished_runs IF run.last_ms >= last_seen_running])
+            AS first_seen_finished,
         last_sample[2] AS last_seen,
         coalesce(nullif(last_sample[3], 0), 60000) AS step_ms,
         -- A time that lies after its own first sighting is from another clock.
@@ -44,7 +48,7 @@ stepped AS (
             WHEN completion_ms <= first_seen_finished + 60000
                 THEN least(completion_ms, first_seen_finished)
             WHEN first_seen_finished > first_seen THEN first_seen_finished
-            ELSE 0
+            ELSE 0  -- It was never seen alive, and does not say when it ended.
         END AS finished_ms
     FROM seen
 ),
@@ -85,8 +89,11 @@ SELECT
     life, era, kind, namespace, name, part, uid, first_seen, last_seen, step_ms, era_start, era_end,
     start_ms,
     least(cease_ms, era_end, lead(start_ms) OVER namesakes) AS end_ms,
-    least(scheduled_ms, if(first_seen_bound <= first_seen AND NOT coalesce(scheduled_ms <= first_seen, false),
-        start_ms, first_seen_bound)) AS bound_ms,
+    CASE
+        WHEN scheduled_ms <= first_seen_bound THEN scheduled_ms
+        WHEN first_seen_bound <= first_seen THEN start_ms
+        ELSE first_seen_bound
+    END AS bound_ms,
     start_clipped,
     end_clipped AND end_ms = least(cease_ms, era_end) AS end_clipped
 FROM started

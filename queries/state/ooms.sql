@@ -20,36 +20,33 @@ by_restart AS (
     SELECT
         rise.life,
         rise.container,
-        least(stamp.killed_ms, at_ms) AS last_kill_ms,
+        coalesce(at_ms <= stamp.last_ms, false) AS is_stamped,
+        if(is_stamped, least(stamp.killed_ms, at_ms), at_ms) AS last_kill_ms,
         greatest(last_kill_ms - before_ms, restarts * 1000) // restarts AS apart_ms,
         unnest(range(
-            (stamp.killed_ms IS NOT NULL)::INTEGER,
+            is_stamped::INTEGER,
             if(at_ms - before_ms <= $longest_step_ms, least(restarts, 60), 1)
         )) AS earlier
     FROM state_restarts AS rise
     SEMI JOIN sticky ON (rise.life, rise.container) = (sticky.life, sticky.container)
         AND at_ms BETWEEN sticky.first_ms AND sticky.last_ms
-    LEFT JOIN by_timestamp AS stamp ON (rise.life, rise.container) = (stamp.life, stamp.container)
-        AND at_ms BETWEEN stamp.first_ms AND stamp.last_ms
+    ASOF LEFT JOIN by_timestamp AS stamp
+        ON rise.life = stamp.life AND rise.container = stamp.container AND at_ms >= stamp.first_ms
 ),
 -- A kill that no restart followed: the pod ended with it, or is still backing off.
 unfollowed AS (
-    FROM flags
-    WHERE NOT EXISTS (
-        FROM (
-            SELECT life, container, fact, first_ms - $longest_step_ms AS first_ms, last_ms FROM sticky
-            UNION ALL FROM flags WHERE fact = 'oom'
-            UNION ALL SELECT life, container, 'dated', at_ms, at_ms FROM state_restarts
-            UNION ALL SELECT life, container, 'dated', first_ms, last_ms FROM by_timestamp
-        ) AS other
-        WHERE (other.life, other.container) = (flags.life, flags.container)
-            AND other.first_ms <= flags.last_ms
-            AND CASE (flags.fact, other.fact)
-                WHEN ('oom', 'last_oom') THEN other.last_ms > flags.last_ms
-                WHEN ('last_oom', 'oom') THEN other.last_ms >= flags.last_ms
-                WHEN ('last_oom', 'dated') THEN other.last_ms >= flags.first_ms
-            END
-    )
+    FROM flags AS down
+    ANTI JOIN sticky ON (down.life, down.container) = (sticky.life, sticky.container)
+        AND sticky.first_ms <= down.last_ms + $longest_step_ms AND sticky.last_ms > down.last_ms
+    WHERE down.fact = 'oom'
+    UNION ALL
+    FROM sticky
+    ANTI JOIN (
+        SELECT life, container, at_ms AS first_ms, at_ms AS last_ms FROM state_restarts
+        UNION ALL SELECT life, container, first_ms, last_ms FROM by_timestamp
+        UNION ALL SELECT life, container, first_ms, last_ms FROM flags WHERE fact = 'oom'
+    ) AS dated ON (sticky.life, sticky.container) = (dated.life, dated.container)
+        AND dated.first_ms <= sticky.last_ms AND dated.last_ms >= sticky.first_ms
 ),
 -- Without a stated time it counts only if the flag was seen to appear, and not just to be there.
 by_appearance AS (

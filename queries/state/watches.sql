@@ -41,8 +41,9 @@ SELECT
     coalesce(max(last_ms), watch_end - 1) AS last_scrape,
     min(watch_start) OVER (PARTITION BY era) AS era_start,
     max(watch_end) OVER (PARTITION BY era) AS era_end,
-    -- The time that gaps took so far. Absence during a gap is no absence.
-    (watch_end - sum(watch_end - watch_start) OVER (ORDER BY watch_start))::BIGINT AS unseen_ms
+    -- The time that the era's gaps took so far. Absence during a gap is no absence.
+    watch_end - era_start
+        - (sum(watch_end - watch_start) OVER (PARTITION BY era ORDER BY watch_start))::BIGINT AS unseen_ms
 FROM watches
 LEFT JOIN scrapes ON first_ms < watch_end AND last_ms >= watch_start
 GROUP BY era, watch_start, watch_end;
