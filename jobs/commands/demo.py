@@ -1,16 +1,17 @@
 """`hindsight demo`."""
 
 from hindsight.jobs import flags
+from hindsight.jobs.run_settings import ReportSettings
 from hindsight.jobs.settings import DatabaseSettings
 
 
 @flags.command("demo")
-def command(database: DatabaseSettings) -> None:
+def command(report: ReportSettings, database: DatabaseSettings) -> None:
     """Do the whole job on a built-in, synthetic two-week cluster.
 
     \b
         hindsight demo --out out/
     """
-    from hindsight.jobs.demo.cluster import create_demo_database
+    from hindsight.jobs.demo.demo import demo
 
-    create_demo_database(database)
+    demo(database, report.out)

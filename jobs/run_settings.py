@@ -1,0 +1,45 @@
+"""The settings of `run` itself, and those that it hands on to each stage."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hindsight.analysis.setting import setting
+from hindsight.analysis.vpa.flags import RecommenderFlags
+from hindsight.jobs.pull.dialect import LabelSettings
+from hindsight.jobs.pull.settings import PullSettings
+from hindsight.jobs.pull.state_metrics import StateSettings
+from hindsight.jobs.recommend.settings import RecommendSettings
+from hindsight.jobs.settings import WindowSettings
+from hindsight.jobs.sources.kubernetes.settings import KubernetesSettings
+from hindsight.jobs.sources.prometheus.settings import PrometheusSettings
+from hindsight.jobs.team_settings import TeamSettings
+from hindsight.jobs.waste.audit_settings import AuditSettings
+from hindsight.jobs.waste.price_settings import PriceSettings
+from hindsight.jobs.waste.settings import LedgerSettings
+
+
+@dataclass(frozen=True)
+class ReportSettings:
+    """Output"""
+
+    out: Path = setting(
+        Path("out"), "The folder for index.html and the Parquet files.", metavar="FOLDER"
+    )
+
+
+@dataclass(frozen=True)
+class Stages:
+    """What each stage of a run takes. Without a source, it analyses what is stored."""
+
+    window: WindowSettings = field(default_factory=WindowSettings)
+    prometheus: PrometheusSettings = field(default_factory=PrometheusSettings)
+    labels: LabelSettings = field(default_factory=LabelSettings)
+    state: StateSettings = field(default_factory=StateSettings)
+    pull: PullSettings = field(default_factory=PullSettings)
+    kubernetes: KubernetesSettings = field(default_factory=KubernetesSettings)
+    recommend: RecommendSettings = field(default_factory=RecommendSettings)
+    recommender: RecommenderFlags = field(default_factory=RecommenderFlags)
+    prices: PriceSettings = field(default_factory=PriceSettings)
+    teams: TeamSettings = field(default_factory=TeamSettings)
+    ledger: LedgerSettings = field(default_factory=LedgerSettings)
+    audit: AuditSettings = field(default_factory=AuditSettings)

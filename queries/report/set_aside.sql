@@ -1,0 +1,6 @@
+-- One row per node that is left out of the ledger, largest first.
+SELECT *, count(*) OVER () AS out_of
+FROM history.set_aside_nodes
+WHERE run_id = $run_id
+ORDER BY cpu_core_hours DESC NULLS LAST, node
+LIMIT $most;

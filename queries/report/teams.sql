@@ -1,0 +1,21 @@
+-- One row per team, largest first, and then one per part that no team owns.
+WITH totals AS (
+    SELECT
+        team,
+        is_team,
+        sum(COLUMNS(['cost', 'idle_cost', 'unallocated_cost', 'shared_cost', 'total_cost'])),
+        sum(allocated) FILTER (resource = 'cpu') AS cpu_allocated,
+        sum(idle) FILTER (resource = 'cpu') AS cpu_idle,
+        sum(allocated) FILTER (resource = 'memory') AS memory_allocated,
+        sum(idle) FILTER (resource = 'memory') AS memory_idle
+    FROM history.team_costs
+    WHERE run_id = $run_id
+    GROUP BY ALL
+),
+placed AS (
+    SELECT *, row_number() OVER (
+        ORDER BY is_team DESC, if($priced, total_cost, cpu_allocated) DESC NULLS LAST, team
+    ) AS place, count(*) FILTER (is_team) OVER () AS out_of
+    FROM totals
+)
+SELECT * FROM placed WHERE place <= $most OR NOT is_team ORDER BY place;

@@ -1,0 +1,60 @@
+"""What the nodes cost, and whether the prices are good enough to show."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from hindsight.reports.results import Row
+from hindsight.reports.wording import money, share
+
+SOURCES = {
+    "imported": "imported prices",
+    "cluster": "the cluster's exported prices",
+    "built-in": "built-in list rates",
+    "flat-rate": "your flat rates",
+    "assumed": "an assumed flat rate",
+    None: "no price",
+}
+
+_MOST_ASSUMED_SHARE = 0.1
+_HOURS_A_MONTH = 730
+_SHORTEST_TO_EXTRAPOLATE = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Costs:
+    sources: list[Row]
+    savings: Row
+
+    @property
+    def total(self) -> float:
+        return float(sum(source["cost"] or 0 for source in self.sources))
+
+    @property
+    def assumed(self) -> float:
+        return float(sum(s["cost"] or 0 for s in self.sources if s["price_source"] == "assumed"))
+
+    @property
+    def priced(self) -> bool:
+        """False where money would be invented. The report then counts hours."""
+        return self.total > 0 and self.assumed <= _MOST_ASSUMED_SHARE * self.total
+
+    @property
+    def origin(self) -> str:
+        """`built-in list rates (94%) and an assumed flat rate (6%)`."""
+        used = [source for source in self.sources if source["cost"]]
+        if len(used) == 1:
+            return SOURCES[used[0]["price_source"]]
+        return " and ".join(
+            f"{SOURCES[source['price_source']]} ({share(source['cost'], self.total)})"
+            for source in used
+        )
+
+    def money(self, value: float | None) -> str:
+        currency = next((row["currency"] for row in self.sources if row["currency"]), "")
+        return money(value, currency)
+
+    def monthly(self, value: float) -> str | None:
+        hours = self.savings["hours"]
+        if timedelta(hours=hours) < _SHORTEST_TO_EXTRAPOLATE:
+            return None
+        return f"{self.money(value * _HOURS_A_MONTH / hours)} a month"

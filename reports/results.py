@@ -1,0 +1,50 @@
+"""One run's results, read from the public tables."""
+
+import json
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+Row = dict[str, Any]
+Query = Callable[..., list[Row]]  # Runs a file of queries/ with parameters.
+
+# What marks the warnings of a source that failed, and of a stage that had too little data.
+FAILED = "Failed: "
+SKIPPED = " was skipped: "
+
+
+class Results:
+    def __init__(self, query: Query, run_id: int) -> None:
+        self._query = query
+        (self.run,) = query("report/run", run_id=run_id)
+        self.start: datetime = self.run["window_start"]
+        self.end: datetime = self.run["window_end"]
+        self.settings: Row = json.loads(self.run["settings"])
+        self.synthetic = bool(self.settings.get("synthetic"))
+        self.parameters = {
+            name: self.run[name] for name in ("run_id", "window_start", "window_end", "accounted")
+        }
+
+    def rows(self, name: str, /, **parameters: object) -> list[Row]:
+        """The rows of a query in queries/report/, for this run and its window."""
+        return self._query(f"report/{name}", **self.parameters, **parameters)
+
+    def row(self, name: str, /, **parameters: object) -> Row:
+        (only,) = self.rows(name, **parameters)
+        return only
+
+    @property
+    def failures(self) -> list[str]:
+        return [note.removeprefix(FAILED) for note in self._notes if note.startswith(FAILED)]
+
+    @property
+    def skipped(self) -> list[str]:
+        return [note for note in self._notes if SKIPPED in note]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [note for note in self._notes if not (note.startswith(FAILED) or SKIPPED in note)]
+
+    @property
+    def _notes(self) -> list[str]:
+        return list(self.run["warnings"])

@@ -1,0 +1,71 @@
+"""Figures as the report prints them. An unknown figure is a dash, and a small one is never 0."""
+
+import math
+from datetime import timedelta
+
+from hindsight.analysis.units import format_amount, plural
+
+UNKNOWN = "–"
+RESOURCE_NAMES = {"cpu": "CPU", "memory": "Memory", "gpu": "GPU"}
+UNITS = {"cpu": "cores", "memory": "GiB", "gpu": "GPUs"}
+HOUR_UNITS = {"cpu": "core-hours", "memory": "GiB-hours", "gpu": "GPU-hours"}
+
+_NOISE = 1e-9  # What sums of doubles leave where the answer is zero.
+
+
+def number(value: float | None) -> str:
+    """`12,345`, `12.3`, `1.23`, `0.012`."""
+    if value is None:
+        return UNKNOWN
+    if abs(value) < _NOISE:
+        return "0"
+    magnitude = math.floor(math.log10(abs(value)))
+    decimals = max(0, 2 - magnitude) if magnitude >= 0 else 1 - magnitude
+    text = f"{value:,.{decimals}f}".replace("-", "−")
+    return text.rstrip("0").removesuffix(".") if decimals else text
+
+
+def amount(value: float | None, resource: str) -> str:
+    """Millicores or bytes, as they are written in a manifest: `250m`, `1.5Gi`."""
+    return UNKNOWN if value is None else format_amount(resource, value)
+
+
+def money(value: float | None, currency: str) -> str:
+    """`$1,235`, `$12.35`, `−12.35 EUR`."""
+    if value is None:
+        return UNKNOWN
+    size = abs(value)
+    if size < _NOISE:
+        digits = "0"
+    elif size < 0.01:
+        digits = number(size)
+    else:
+        digits = f"{size:,.0f}" if size >= 100 else f"{size:.2f}"
+    sign = "−" if value <= -_NOISE else ""
+    return f"{sign}${digits}" if currency == "USD" else f"{sign}{digits}\N{NBSP}{currency}"
+
+
+def share(part: float | None, whole: float | None) -> str:
+    """`37%`. Nearly none and nearly all are not rounded to 0% and 100%."""
+    if part is None or not whole:
+        return UNKNOWN
+    percent = round(100 * part / whole, 6) + 0.0
+    if 0 < percent < 0.1:
+        return "<0.1%"
+    if 99.9 < percent < 100:
+        return ">99.9%"
+    decimals = 1 if 0 < abs(percent) < 1 or 99 < percent < 100 else 0
+    return f"{percent:,.{decimals}f}%".replace("-", "−")
+
+
+def length(span: timedelta) -> str:
+    """`14 days`, `1.5 hours`, `1 minute`."""
+    for unit, size, least in (("day", 86400, 2), ("hour", 3600, 1), ("minute", 60, 1)):
+        if (count := round(span.total_seconds() / size, 1)) >= least:
+            return f"{count:g} {unit}{'' if count == 1 else 's'}"
+    return plural(math.ceil(span.total_seconds()), "second")
+
+
+def sentence(text: str) -> str:
+    """With a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
