@@ -38,7 +38,12 @@ def import_files(
 ) -> None:
     what = _known(what)
     with saved_files(paths) as given:
-        files = [_recognised(file, what) for file in given]
+        files = [_recognised(file, what) for file in _without_summaries(given)]
+        for content in sorted(_FORMATS.keys() & {file.content for file in files} - {what}):
+            first = next(file for file in files if file.content == content)
+            log.info(
+                "%s holds %s, so `import %s` reads it.", first.name, _FORMATS[content], content
+            )
         _check_options(files, settings)
         with _all_or_nothing(database) as warehouse:
             read = list(_import(warehouse, what, files, settings, labels))
@@ -57,6 +62,24 @@ def _known(what: str) -> str:
     )
 
 
+def _without_summaries(files: Sequence[SavedFile]) -> list[SavedFile]:
+    """A kubelet's summary is often saved beside its scrapes, and adds nothing to them."""
+    summaries = [
+        f
+        for f in files
+        if f.content == "json" and '"nodeName"' in f.head and '"workingSetBytes"' in f.head
+    ]
+    for file in summaries:
+        message = (
+            f"{file.name} is a kubelet's /stats/summary, which is not read. Its /metrics/cadvisor "
+            "or /metrics/resource gives the same through `import scrape`."
+        )
+        if len(summaries) == len(files):
+            raise InputError(message)
+        log.warning(message)
+    return [file for file in files if file not in summaries]
+
+
 def _recognised(file: SavedFile, what: str) -> SavedFile:
     """Go by the content where it is plain, and else by what the user said."""
     if file.content == what:
@@ -67,13 +90,7 @@ def _recognised(file: SavedFile, what: str) -> SavedFile:
                 f"{file.name} holds {_FORMATS[file.content]}, not rows of {what}. "
                 f"Read it with `hindsight import {file.content} {shlex.quote(file.name)}`."
             )
-        log.info("%s holds %s, and is read as such.", file.name, _FORMATS[file.content])
         return file
-    if '"systemContainers"' in file.head or '"usageNanoCores"' in file.head:
-        raise InputError(
-            f"{file.name} is a kubelet's /stats/summary, which is not read. Save its "
-            "/metrics/cadvisor or /metrics/resource instead, and give that to `import scrape`."
-        )
     if what in _TABLES:
         return file
     if file.content == "parquet" or _CSV_HEADER.match(file.head):

@@ -23,6 +23,8 @@ def import_table(
 ) -> str:
     """Store the files' rows, and say what they were."""
     spec = table_spec(warehouse, table)
+    for cap in warehouse.rows("files/memory_cap"):  # Else DuckDB keeps a large file in memory.
+        warehouse.connection.execute(f"SET memory_limit = '{cap['mebibytes']}MiB'")
     parts = [FileRows(warehouse, file, spec, settings) for file in files]
     selects = [f"SELECT {n} AS _file, * FROM ({part.select})" for n, part in enumerate(parts)]
     warehouse.connection.execute(f"CREATE TEMP VIEW imported_rows AS {_union(selects)}")
@@ -32,6 +34,11 @@ def import_table(
         _check_repeats(warehouse, spec, parts)
     if "end_time" in spec.columns:
         _warn_of_overlaps(warehouse, spec, parts)
+    if "namespace" in spec.columns and (odd := warehouse.rows("files/odd_namespaces")):
+        log.warning(
+            f"Kubernetes would refuse the name of {plural(len(odd), 'namespace')}, such as "
+            f"{shown(odd[0]['namespace'])}. Names are kept as written, so check for a slip."
+        )
     for part in parts:
         if not part.count:
             log.warning(f"{part.file.name} has no rows. Check the command that wrote it.")

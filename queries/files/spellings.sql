@@ -47,7 +47,7 @@ END;
 CREATE OR REPLACE TEMP MACRO spelt_number(cell, suffixes, unit, in_bytes, comma, point) AS list_transform(
     [regexp_extract(
         trimmed(cell),
-        '^[$€£¥]?\pZ?([+-]?)([\d.,]*\d\.?(?:[\pZ''’_]\d[\d.,]*)*)([eE][+-]?\d{1,3})?\pZ?(' || suffixes || ')$',
+        '^([+-]?)([\d.,]*\d\.?(?:[\pZ''’_]\d[\d.,]*)*)([eE][+-]?\d{1,3})?\pZ?(' || suffixes || ')$',
         ['sign', 'digits', 'exponent', 'suffix']
     )],
     lambda part: list_transform(
@@ -115,7 +115,7 @@ CREATE OR REPLACE TEMP MACRO in_zone(wall, sign, hours, minutes, name, default_z
     WHEN sign <> '' THEN CASE WHEN hours::INTEGER <= 14 AND minutes <= '59' THEN make_timestamptz(
         epoch_us(wall) - (sign || '60000000')::BIGINT * (hours::INTEGER * 60 + ('0' || minutes)::INTEGER)
     ) END
-    WHEN name LIKE '%/%' THEN try(timezone(name, wall))
+    WHEN name LIKE '%/%' THEN try_cast(wall::VARCHAR || ' ' || name AS TIMESTAMPTZ)
     WHEN name <> '' THEN make_timestamptz(epoch_us(wall) - zone_hours(name) * 3600000000)
     ELSE timezone(default_zone, wall)
 END;

@@ -14,6 +14,7 @@ from hindsight.jobs.sources.files.text import read_text
 MOST_DEPTH = 100
 MOST_ALIASED_VALUES = 1_000_000
 
+_TOO_DEEP = f"it is nested more than {MOST_DEPTH} deep, which is the limit"
 _TAG = "tag:yaml.org,2002:"
 _BLANK = re.compile(r"[\s\ufeff]*")
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*["}]|\[)')
@@ -59,14 +60,15 @@ def read_documents(path: Path, name: str | None = None) -> list[object]:
 
 def parse_documents(text: str, name: str) -> list[object]:
     try:
-        if _LOOKS_LIKE_JSON.match(text):
+        if _LOOKS_LIKE_JSON.match(text) and "\n---" not in text:
             return _json_documents(text, name)
         _check_yaml_size(text)
         return [item for item in yaml.load_all(text, _Loader) if item is not None]
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = _TOO_DEEP if "nesting depth" in str(error.problem) else error.problem
         raise InputError(
-            f"{name}{line}: this YAML cannot be read: {error.problem}. Mend it or save it again."
+            f"{name}{line}: this YAML cannot be read: {problem}. Mend it or save it again."
         ) from None
     except (yaml.YAMLError, ValueError, LookupError) as error:  # The last two: a wrong !!tag.
         cause = str(error).partition("\n")[0][:200]
@@ -84,7 +86,7 @@ def _json_documents(text: str, name: str) -> list[object]:
     except RecursionError:
         documents = None
     if documents is None or is_too_deep(documents):
-        raise InputError(f"{name} is nested more than {MOST_DEPTH} deep, which is the limit.")
+        raise InputError(f"{name} cannot be read: {_TOO_DEEP}.")
     return documents
 
 
@@ -134,6 +136,6 @@ def _check_yaml_size(text: str) -> None:
         if parents:
             parents[-1][2] = max(parents[-1][2], depth)
         if len(parents) + depth > MOST_DEPTH:
-            raise _fault(f"it is nested more than {MOST_DEPTH} deep, which is the limit", event)
+            raise _fault(_TOO_DEEP, event)
         if aliased > MOST_ALIASED_VALUES:
             raise _fault(f"its aliases pass the limit of {MOST_ALIASED_VALUES:,} values", event)

@@ -18,7 +18,7 @@ _SAMPLE = re.compile(
     r"\s*+(?P<value>[^\s#_]++)(?:\s++(?P<time>[^\s#_]++))?\s*+(?:#.*)?",
     re.ASCII,
 )
-_LABEL = re.compile(rf"\s*([a-zA-Z_]\w*|{_QUOTED})\s*(?:=\s*({_QUOTED})\s*)?(?:,\s*|$)", re.ASCII)
+_LABEL = re.compile(rf"\s*([\w./-]+|{_QUOTED})\s*(?:=\s*({_QUOTED})\s*)?(?:,\s*|$)", re.ASCII)
 _ESCAPES = {r"\\": "\\", r"\"": '"', r"\n": "\n"}
 
 

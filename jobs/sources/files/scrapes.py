@@ -43,10 +43,19 @@ def read_scrapes(files: Sequence[SavedFile], at: datetime | None) -> list[Series
         for one in undated:
             if "pod" in one.labels or "node" in one.labels:
                 _check_once(one, file, dated[time_ms, frozenset(one.labels.items())])
+        is_one_scrape = all(len(one.values) == 1 for one in scraped)
         for one in scraped:
-            times = np.nan_to_num(one.times_ms, nan=time_ms).astype(np.int64)
+            times = np.where(np.isnan(one.times_ms), time_ms, one.times_ms).astype(np.int64)
+            if is_one_scrape and _is_current_gauge(one, stamps[file]):
+                times[0] = stamps[file]
             series.append(Series(one.labels, times, np.asarray(one.values)))
     return series
+
+
+def _is_current_gauge(one: Scraped, latest_ms: int) -> bool:
+    """cAdvisor dates each container by itself, some seconds apart, so one scrape may fall into
+    two minutes, neither of which has all containers. Only a counter needs its exact time."""
+    return latest_ms - one.times_ms[0] < 60_000 and not one.labels["__name__"].endswith("_total")
 
 
 def _time_ms(

@@ -24,7 +24,7 @@ NUMBER_SUFFIXES: dict[Kind, str] = {
     "bytes": "[KMGTPE]iB?|[kMGTPE]B?|m|B|bytes|",
     "count": "k|",
     "number": "",
-    "money": "[$€£¥]|",
+    "money": "",
 }
 
 _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|DECIMAL\(.*\)")
@@ -150,7 +150,8 @@ class CellReader:
             return Reading(f"nullif({value}, 'NaN')", "true")
         self._define_macros()
         arguments = f"'{NUMBER_SUFFIXES[kind]}', '{cell.unit}', {kind == 'bytes'}, {self._marks}"
-        value = f"nullif(spelt_number({cell.text}, {arguments}), 'NaN')"
+        text = f"trim(trimmed({cell.text}), '$€£¥')" if kind == "money" else cell.text
+        value = f"nullif(spelt_number({text}, {arguments}), 'NaN')"
         return Reading(value, f"is_missing({cell.text})")
 
     def _nested(self, column: str, cell: Cell) -> str:
