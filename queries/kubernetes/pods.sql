@@ -46,19 +46,19 @@ owned AS (
         regexp_replace(own.owner, '-[^-]*$', '') AS stem,
         regexp_extract(own.owner, '-([^-]*)$', 1) AS suffix,
         CASE
-            WHEN own.owner IS NULL THEN {kind: 'Pod', name: pod}
-            WHEN own.owner_kind = 'Node' THEN {kind: 'Pod', name: pod}
+            -- A static pod names its node as its owner, but shares nothing with the others there.
+            WHEN own.owner IS NULL OR own.owner_kind = 'Node' THEN {kind: 'Pod', name: pod}
             WHEN seen.owner IS NOT NULL THEN {kind: seen.owner_kind, name: seen.owner}
             WHEN NOT unseen THEN {kind: own.owner_kind, name: own.owner}
             WHEN own.owner_kind = 'ReplicaSet' AND suffix = (labels ->> 'rollouts-pod-template-hash')
                 THEN {kind: 'Rollout', name: stem}
             WHEN own.owner_kind = 'ReplicaSet' AND (
                 suffix = (labels ->> 'pod-template-hash')
-                OR regexp_full_match(suffix, '[b-df-hj-np-tv-xz24-9]{6,10}')
+                OR regexp_full_match(suffix, '.*\d.*|[^aeiou]{5,}')
             ) THEN {kind: 'Deployment', name: stem}
             WHEN own.owner_kind = 'Job' AND regexp_full_match(suffix, '\d{8}|1\d{9}')
                 THEN {kind: 'CronJob', name: stem}
-            WHEN own.owner_kind = 'ReplicationController' AND stem = (labels ->> 'deploymentconfig')
+            WHEN own.owner_kind = 'ReplicationController' AND regexp_full_match(suffix, '\d+')
                 THEN {kind: 'DeploymentConfig', name: stem}
             ELSE {kind: own.owner_kind, name: own.owner}
         END AS top_owner

@@ -1,7 +1,9 @@
 """Kubernetes objects for tests, and a guard that keeps tests away from real clusters."""
 
+import json
 import os
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 T0 = datetime(2026, 1, 1, tzinfo=UTC)
 LONG_AGO = -30 * 86400
@@ -78,3 +80,9 @@ def pod_metrics(name, timestamp, cpu="250000000n", memory="524288Ki", version="v
     containers = [{"name": "app", "usage": {"cpu": cpu, "memory": memory}}]
     fields = {"timestamp": timestamp, "window": "15s", "containers": containers}
     return thing(f"metrics.k8s.io/{version}", "PodMetrics", name, **fields)
+
+
+def save(name, *items):
+    """Write a file as `kubectl get -o json` does."""
+    Path(name).write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+    return name

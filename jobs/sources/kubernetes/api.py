@@ -50,7 +50,8 @@ RETRY = _Retry(
 class ApiServer:
     def __init__(self, settings: KubernetesSettings) -> None:
         self._settings = settings
-        self._log_in()
+        self._configuration = load_configuration(settings)
+        self._connect()
         if not self._configuration.verify_ssl:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
             log.warning(
@@ -59,8 +60,15 @@ class ApiServer:
                 self.name,
             )
 
-    def _log_in(self) -> None:
-        self._configuration = load_configuration(self._settings)
+    def _renew_credentials(self) -> None:
+        """For the same server only: the current context may have been switched since we began."""
+        renewed = load_configuration(self._settings)
+        if renewed.host == self._configuration.host:
+            self.close()
+            self._configuration = renewed
+            self._connect()
+
+    def _connect(self) -> None:
         try:
             self._address = urllib3.util.parse_url(self._configuration.host)._replace(auth=None).url
             self._pool = RESTClientObject(self._configuration).pool_manager
@@ -105,8 +113,7 @@ class ApiServer:
     def get(self, path: str, query: dict[str, str] | None = None) -> Object:
         reply = self._request(path, query)
         if reply.status == 401:  # A token file or a plug-in's certificate may have been renewed.
-            self.close()
-            self._log_in()
+            self._renew_credentials()
             reply = self._request(path, query)
         if reply.status == 401:
             raise NoAccess(

@@ -1,7 +1,7 @@
 """What a Pod or a Node says of itself, under the names of our columns."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from fractions import Fraction
 
@@ -26,9 +26,7 @@ _PAST_TIMES = {
     "lastTransitionTime",
     "startTime",
     "startedAt",
-    "timestamp",
 }
-_GPUS = ("nvidia.com/gpu", "amd.com/gpu")
 
 
 def node_facts(node: Object) -> Object:
@@ -43,7 +41,7 @@ def node_facts(node: Object) -> Object:
         "cpu_allocatable_cores": _cores(allocatable.get("cpu")),
         "memory_allocatable_bytes": _whole(allocatable.get("memory")),
         "max_pods": _whole(allocatable.get("pods")),
-        "gpu_allocatable": float(sum(allocatable.get(gpu, 0) for gpu in _GPUS)),
+        "gpu_allocatable": float(sum(allocatable[gpu] for gpu in _gpus(allocatable))),
         "labels": metadata.get("labels", {}),
         "annotations": metadata.get("annotations", {}),
         "taints": spec.get("taints", []),
@@ -98,7 +96,7 @@ def latest_time(item: Object) -> datetime | None:
 def _past_times(item: Object) -> Iterator[datetime]:
     status = item.get("status", {})
     states = [state for _, state in _container_states(item)]
-    for part in (item, item["metadata"], status, *status.get("conditions", []), *states):
+    for part in (item["metadata"], status, *status.get("conditions", []), *states):
         yield from (parse_instant(part[key]) for key in _PAST_TIMES.intersection(part))
 
 
@@ -112,6 +110,7 @@ def _sizes(pod: Object) -> Object:
         _amounts(pod["spec"].get("overhead")),
         infeasible,
     )
+    gpus = _gpus(name for container in model.containers for name in container.requests.spec)
     containers = []
     for (role, spec, status), container in zip(members, model.containers, strict=True):
         in_force = status if resize and "resources" in status else spec
@@ -132,7 +131,7 @@ def _sizes(pod: Object) -> Object:
         "resize_status": resize,
         "cpu_request_cores": _cores(pod_requests.effective_request(model, "cpu")),
         "memory_request_bytes": _whole(pod_requests.effective_request(model, "memory")),
-        "gpu_request": float(sum(pod_requests.effective_request(model, gpu) for gpu in _GPUS)),
+        "gpu_request": float(sum(pod_requests.effective_request(model, gpu) for gpu in gpus)),
         "containers": containers,
     }
 
@@ -200,7 +199,7 @@ def _constraints(pod_name: str, spec: Object) -> Object:
     volumes = spec.get("volumes", [])
     found = {
         "hostPorts": [
-            port
+            f"{port['hostPort']}/{port.get('protocol', 'TCP')}"
             for container in (*spec.get("initContainers", []), *spec["containers"])
             for port in container.get("ports", [])
             if port.get("hostPort")
@@ -240,6 +239,10 @@ def _time(written: str | None) -> str | None:
     """In one spelling, which sorts. Runtimes give the epoch for a time that they have lost."""
     moment = parse_instant(written) if written else None
     return moment.isoformat() if moment and moment.year > 1970 else None
+
+
+def _gpus(resources: Iterable[str]) -> set[str]:
+    return {name for name in resources if name.endswith(("/gpu", "gpu.intel.com/i915"))}
 
 
 def _amounts(written: Object | None) -> dict[str, Fraction]:

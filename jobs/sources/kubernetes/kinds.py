@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 from hindsight.jobs.sources.kubernetes.shapes import (
     Closed,
     Each,
+    OneOf,
     Required,
     anything,
     boolean,
     instant,
     integer,
     number,
-    one_of,
+    prune,
     quantity,
     scalar,
     text,
@@ -61,8 +62,31 @@ _METADATA = {
     "ownerReferences": [{**_REFERENCE, "controller": boolean}],
 }
 
+_MUST = "requiredDuringSchedulingIgnoredDuringExecution"
+_SHOULD = "preferredDuringSchedulingIgnoredDuringExecution"
+_NODE_TERM = {"matchExpressions": _REQUIREMENTS, "matchFields": _REQUIREMENTS}
+_NODE_SELECTOR = {"nodeSelectorTerms": [_NODE_TERM]}
+_POD_TERM = {
+    **dict.fromkeys(("labelSelector", "namespaceSelector"), _SELECTOR),
+    **{name: [text] for name in ("namespaces", "matchLabelKeys", "mismatchLabelKeys")},
+    "topologyKey": text,
+}
+_POD_AFFINITY = {_MUST: [_POD_TERM], _SHOULD: [{"weight": integer, "podAffinityTerm": _POD_TERM}]}
+_AFFINITY = {
+    "nodeAffinity": {
+        _MUST: _NODE_SELECTOR,
+        _SHOULD: [{"weight": integer, "preference": _NODE_TERM}],
+    },
+    "podAffinity": _POD_AFFINITY,
+    "podAntiAffinity": _POD_AFFINITY,
+}
+_SPREAD = {
+    **_POD_TERM,
+    **_texts("whenUnsatisfiable", "nodeAffinityPolicy", "nodeTaintsPolicy"),
+    **_integers("maxSkew", "minDomains"),
+}
 _CONTAINER = {
-    "name": Required(text),
+    "name": text,
     "restartPolicy": text,
     "resources": _RESOURCES,
     "resizePolicy": [_texts("resourceName", "restartPolicy")],
@@ -76,8 +100,8 @@ _POD_SPEC = {
     "resources": _RESOURCES,
     "overhead": _AMOUNTS,
     "nodeSelector": _LABELS,
-    "affinity": dict.fromkeys(("nodeAffinity", "podAffinity", "podAntiAffinity"), Each(anything)),
-    "topologySpreadConstraints": [Each(anything)],
+    "affinity": _AFFINITY,
+    "topologySpreadConstraints": [_SPREAD],
     "tolerations": [{**_texts("key", "operator", "value", "effect"), "tolerationSeconds": integer}],
     "volumes": [
         {
@@ -100,6 +124,7 @@ _CONTAINER_STATUS = {
     "allocatedResources": _AMOUNTS,
     "resources": _RESOURCES,
 }
+_NAMED_CONTAINERS = [{**_CONTAINER, "name": Required(text)}]
 _POD = {
     "metadata": Required(
         {
@@ -107,7 +132,13 @@ _POD = {
             "annotations": Each(text, lambda k: k == STATIC_POD_SOURCE or _STEERS_AUTOSCALERS(k)),
         }
     ),
-    "spec": Required({**_POD_SPEC, "containers": Required([_CONTAINER])}),
+    "spec": Required(
+        {
+            **_POD_SPEC,
+            "containers": Required(_NAMED_CONTAINERS),
+            "initContainers": _NAMED_CONTAINERS,
+        }
+    ),
     "status": {
         **_texts("phase", "resize"),
         "startTime": instant,
@@ -131,7 +162,8 @@ _POD_METRICS = {
 
 def _workload_selector(value: Any) -> Any:
     """A label selector, or the plain labels of a ReplicationController."""
-    return anything(value) if isinstance(value, dict) else text(value)
+    is_selector = isinstance(value, dict) and _SELECTOR.keys() & value.keys()
+    return prune(value, _SELECTOR if is_selector else _LABELS, strict=False)
 
 
 _TEMPLATED = {
@@ -159,11 +191,11 @@ _CONTAINER_POLICY = Closed(
     {
         **_integers("memoryAggregationIntervalSeconds", "memoryAggregationIntervalCount"),
         "containerName": text,
-        "mode": one_of("Auto", "Off"),
+        "mode": OneOf("Auto", "Off"),
         "minAllowed": _BOUNDS,
         "maxAllowed": _BOUNDS,
-        "controlledResources": [one_of("cpu", "memory")],
-        "controlledValues": one_of("RequestsAndLimits", "RequestsOnly"),
+        "controlledResources": [OneOf("cpu", "memory")],
+        "controlledValues": OneOf("RequestsAndLimits", "RequestsOnly"),
         "oomBumpUpRatio": quantity,
         "oomMinBumpUp": quantity,
         "memoryAggregationInterval": text,
@@ -247,7 +279,7 @@ _QUOTA = {
 _VOLUME = {
     "spec": {
         "claimRef": _texts("namespace", "name"),
-        "nodeAffinity": Each(anything),
+        "nodeAffinity": {"required": _NODE_SELECTOR},
         "storageClassName": text,
     }
 }
@@ -265,7 +297,9 @@ def _kind(group: str, fields: dict[str, Any], *, namespaced: bool = True) -> Kin
     return Kind(group, namespaced, shape)
 
 
-_ANY_WORKLOAD = _kind("", _WORKLOAD)
+_KNOWN_WORKLOAD = _kind("", _WORKLOAD)
+# Beyond its template, a custom kind's fields may mean anything.
+_CUSTOM_WORKLOAD = _kind("", {"spec": {"replicas": scalar, "template": _TEMPLATED["template"]}})
 _KINDS = {
     "Pod": _kind("", _POD),
     "Node": _kind("", _NODE, namespaced=False),
@@ -305,9 +339,9 @@ def kind_of(name: str, item: dict[str, Any]) -> Kind | None:
     group = str(version).rpartition("/")[0]
     if (known := _KINDS.get(name)) and (not version or group in (known.group, "")):
         return known
-    if name in _WORKLOAD_KINDS or (name not in _NEVER_READ and _has_pod_template(item)):
-        return _ANY_WORKLOAD
-    return None
+    if name in _WORKLOAD_KINDS:
+        return _KNOWN_WORKLOAD
+    return _CUSTOM_WORKLOAD if name not in _NEVER_READ and _has_pod_template(item) else None
 
 
 def _has_pod_template(value: Any) -> bool:

@@ -1,6 +1,6 @@
 """Kubernetes objects into the warehouse."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from typing import Literal
 
@@ -10,12 +10,20 @@ from hindsight.jobs.sources.kubernetes.facts import has_run
 from hindsight.jobs.sources.kubernetes.manifests import store_manifests
 from hindsight.jobs.sources.kubernetes.metrics import store_metrics
 from hindsight.jobs.sources.kubernetes.reading import Objects
-from hindsight.jobs.sources.kubernetes.sightings import Listing, store_sightings
+from hindsight.jobs.sources.kubernetes.sightings import (
+    CONTROLLER_KINDS,
+    Listing,
+    add_controllers,
+    add_dumps,
+    add_listing,
+    derive_records,
+)
 from hindsight.jobs.warehouse.database import Warehouse
 
 Source = Literal["import", "snapshot"]
 
 _HAVE_OWN_TABLES = {"Pod", "Node", "PodMetrics", "NodeMetrics"}
+_SHAPE_HISTORY = {*_HAVE_OWN_TABLES, *CONTROLLER_KINDS}
 
 
 def store_objects(
@@ -25,10 +33,24 @@ def store_objects(
     source: Source,
     seen_at: datetime | None = None,
 ) -> dict[str, int]:
-    """Store what is of use, and count it by kind. Call `settle` afterwards."""
-    objects = Objects()
-    objects.add(documents)
-    store_listing(warehouse, objects, source, Listing(seen_at, seen_at) if seen_at else None)
+    """Store what is of use, and count it by kind. Call `settle` afterwards.
+
+    A document may be a list, which holds the documents of one file.
+    """
+    objects, parts = Objects(), []
+    for part in _parts(documents):
+        parts.append(Objects())
+        parts[-1].add(part)
+        objects.extend(parts[-1])
+    with warehouse.transaction():
+        if not objects.counts().keys() & _SHAPE_HISTORY:
+            _store_as_given(warehouse, objects, source)
+        elif seen_at:
+            store_listing(warehouse, objects, source, Listing(seen_at, seen_at))
+        else:
+            _store_as_given(warehouse, objects, source)
+            add_dumps(warehouse, parts)
+            derive_records(warehouse)
     if objects.skipped:
         counts = (f"{kind} ({count:,})" for kind, count in sorted(objects.skipped.items()))
         total = plural(objects.skipped.total(), "object")
@@ -40,13 +62,35 @@ def store_listing(
     warehouse: Warehouse,
     objects: Objects,
     source: Source,
-    listing: Listing | None,
+    listing: Listing,
     whole_kinds: Collection[str] = (),
 ) -> None:
+    """Store what was seen at a known time. Call it within a transaction."""
+    _store_as_given(warehouse, objects, source, whole_kinds)
+    add_listing(warehouse, objects, listing)
+    derive_records(warehouse)
+
+
+def _store_as_given(
+    warehouse: Warehouse, objects: Objects, source: Source, whole_kinds: Collection[str] = ()
+) -> None:
+    """All that needs no time, or brings its own."""
     kinds = objects.counts().keys() - _HAVE_OWN_TABLES
     manifests = [item for kind in kinds for item in objects.of(kind)]
     manifests += [pod for pod in objects.of("Pod") if not has_run(pod)]
-    with warehouse.transaction():
-        store_manifests(warehouse, manifests, source, whole_kinds)
-        store_metrics(warehouse, objects)
-        store_sightings(warehouse, objects, listing)
+    store_manifests(warehouse, manifests, source, whole_kinds)
+    store_metrics(warehouse, objects)
+    add_controllers(warehouse, objects)
+
+
+def _parts(documents: Iterable[object]) -> Iterator[list[object]]:
+    """What may have been saved at different times: each List, and each file's other objects."""
+    loose = []
+    for document in documents:
+        if isinstance(document, list):
+            yield from _parts(document)
+        elif isinstance(document, dict) and "items" in document:
+            yield [document]
+        else:
+            loose.append(document)
+    yield loose

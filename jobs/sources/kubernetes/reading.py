@@ -46,6 +46,7 @@ class Objects:
 
     def extend(self, other: "Objects") -> None:
         self.faults += other.faults
+        self.skipped += other.skipped
         for kind, kept in other._kept.items():
             self._kept[kind] |= kept
 

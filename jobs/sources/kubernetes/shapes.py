@@ -44,17 +44,24 @@ class Each:
     keep: Callable[[str], object] = bool
 
 
+class OneOf:
+    def __init__(self, *choices: str) -> None:
+        self.choices = choices
+
+
 @dataclass(frozen=True)
 class Required:
     shape: Any
 
 
 def prune(value: Any, shape: Any, *, strict: bool) -> Any:
-    """The allowed part of a value. Null is absent. Only `strict` refuses unknown fields."""
+    """The allowed part of a value. Null is absent. Only `strict` refuses unknown names."""
     if callable(shape):
         return shape(value)
     if type(shape) is Required:
         return prune(value, shape.shape, strict=strict)
+    if type(shape) is OneOf:
+        return _choice(text(value), shape.choices) if strict else text(value)
     if type(shape) is list:
         _expect(value, list)
         return [_within(index, item, shape[0], strict) for index, item in enumerate(value)]
@@ -78,6 +85,14 @@ def _fields(value: dict[str, Any], shape: Any, strict: bool) -> dict[str, Any]:
         if type(field) is Required and value.get(key) in (None, ""):
             raise Misshapen("is missing. Add it.", f".{key}")
     return fields
+
+
+def _choice(word: str, choices: tuple[str, ...]) -> str:
+    if word not in choices:
+        raise Misshapen(
+            f"is {word!r}, but must be one of {', '.join(choices)}.{suggest(word, choices)}"
+        )
+    return word
 
 
 def _within(step: str | int, value: Any, shape: Any, strict: bool) -> Any:
@@ -166,14 +181,3 @@ def instant(value: Any) -> str:
     except ValueError as error:
         raise Misshapen(f"is wrong: {error}.") from None
     return written
-
-
-def one_of(*choices: str) -> Callable[[Any], str]:
-    def check(value: Any) -> str:
-        if (word := text(value)) not in choices:
-            raise Misshapen(
-                f"is {word!r}, but must be one of {', '.join(choices)}.{suggest(word, choices)}"
-            )
-        return word
-
-    return check

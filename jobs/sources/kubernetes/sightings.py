@@ -5,13 +5,13 @@ cover only the time that was watched: however old a pod is, a lone sighting coun
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from hindsight.analysis.units import format_instant
+from hindsight.analysis.units import format_instant, parse_instant
 from hindsight.jobs.console import log
 from hindsight.jobs.sources.kubernetes import facts
 from hindsight.jobs.sources.kubernetes.reading import Object, Objects
@@ -27,6 +27,7 @@ _SIGHTINGS = pa.schema(
 _CONTROLLERS = pa.schema(
     dict.fromkeys(("namespace", "kind", "name", "owner_kind", "owner"), pa.string())
 )
+_NEVER = datetime.max.replace(tzinfo=UTC)
 CONTROLLER_KINDS = ("ReplicaSet", "Job", "ReplicationController")
 _TABLES: tuple[Table, ...] = ("nodes", "pods", "containers", "ooms")
 
@@ -41,21 +42,34 @@ class Listing:
     after_gap: bool = False
 
 
-def store_sightings(warehouse: Warehouse, objects: Objects, listing: Listing | None) -> None:
-    """Note pods, nodes and their owners, and derive all records of source kubernetes anew."""
-    rows = list(_sightings(objects, dating=listing is None))
-    controllers = [_controller(item) for kind in CONTROLLER_KINDS for item in objects.of(kind)]
-    if not rows and not controllers and not (listing and listing.whole):
-        return
-    with warehouse.lend(
-        new_sightings=pa.Table.from_pylist(rows, _SIGHTINGS),
-        new_controllers=pa.Table.from_pylist(controllers, _CONTROLLERS),
-    ):
+def add_listing(warehouse: Warehouse, objects: Objects, listing: Listing) -> None:
+    with warehouse.lend(new_sightings=pa.Table.from_pylist(_sightings(objects), _SIGHTINGS)):
+        warehouse.execute("kubernetes/add_listing", **vars(listing))
+
+
+def add_dumps(warehouse: Warehouse, files: Iterable[Objects]) -> None:
+    """Date files by what is inside. Those that complete each other count as one moment."""
+    sighted = filter(None, (_sightings(file) + _measurement_times(file) for file in files))
+    dated = [(_latest(row["latest_time"] for row in rows), rows) for rows in sighted]
+    for latest_inside, rows in sorted(dated, key=lambda file: file[0] or _NEVER):
+        with warehouse.lend(new_sightings=pa.Table.from_pylist(rows, _SIGHTINGS)):
+            match = warehouse.row("kubernetes/matching_dump", latest_inside=latest_inside)
+            moment = (
+                _latest([latest_inside, match["latest_time"]])
+                or match["seen_at"]
+                or borrowed_time(warehouse, "These pods and nodes hold")
+            )
+            warehouse.execute("kubernetes/add_dump", dump=match["dump"], seen_at=moment)
+
+
+def add_controllers(warehouse: Warehouse, objects: Objects) -> None:
+    rows = [_controller(item) for kind in CONTROLLER_KINDS for item in objects.of(kind)]
+    with warehouse.lend(new_controllers=pa.Table.from_pylist(rows, _CONTROLLERS)):
         warehouse.execute("kubernetes/add_controllers")
-        if listing:
-            warehouse.execute("kubernetes/add_listing", **vars(listing))
-        elif rows:
-            _add_dump(warehouse, max(filter(None, (r["latest_time"] for r in rows)), default=None))
+
+
+def derive_records(warehouse: Warehouse) -> None:
+    """Make all records of source kubernetes anew, so that the order of imports does not matter."""
     warehouse.execute("kubernetes/sighted_stretches")
     warehouse.execute("kubernetes/forget_records")
     for table in _TABLES:
@@ -76,17 +90,23 @@ def borrowed_time(warehouse: Warehouse, what: str) -> datetime:
     return moment
 
 
-def _sightings(objects: Objects, *, dating: bool) -> Iterator[Object]:
-    for node in objects.of("Node"):
-        yield _sighting(node, facts.node_facts(node))
-    for pod in filter(facts.has_run, objects.of("Pod")):
-        yield _sighting(pod, facts.pod_facts(pod))
-    # Measurements make no stretch, but they date the files that were saved with them.
-    for kind in ("PodMetrics", "NodeMetrics") if dating else ():
-        if times := list(filter(None, map(facts.latest_time, objects.of(kind)))):
-            yield _sighting({"kind": kind, "metadata": {"name": ""}}, {}) | {
-                "latest_time": max(times)
-            }
+def _sightings(objects: Objects) -> list[Object]:
+    nodes = [_sighting(node, facts.node_facts(node)) for node in objects.of("Node")]
+    pods = filter(facts.has_run, objects.of("Pod"))
+    return nodes + [_sighting(pod, facts.pod_facts(pod)) for pod in pods]
+
+
+def _measurement_times(objects: Objects) -> list[Object]:
+    """Measurements make no stretch, but they date the files that were saved with them."""
+    return [
+        {"kind": kind, "namespace": "", "name": "", "facts": "{}", "latest_time": latest}
+        for kind in ("PodMetrics", "NodeMetrics")
+        if (latest := _latest(parse_instant(item["timestamp"]) for item in objects.of(kind)))
+    ]
+
+
+def _latest(times: Iterable[datetime | None]) -> datetime | None:
+    return max(filter(None, times), default=None)
 
 
 def _sighting(item: Object, known: Object) -> Object:
@@ -108,11 +128,3 @@ def _controller(item: Object) -> Object:
         "owner_kind": owner.get("kind"),
         "owner": owner.get("name"),
     }
-
-
-def _add_dump(warehouse: Warehouse, latest_inside: datetime | None) -> None:
-    """Files that complete each other, such as nodes.json and pods.json, count as one moment."""
-    match = warehouse.row("kubernetes/matching_dump", latest_inside=latest_inside)
-    moment = max(filter(None, (latest_inside, match["latest_time"])), default=match["seen_at"])
-    moment = moment or borrowed_time(warehouse, "These pods and nodes hold")
-    warehouse.execute("kubernetes/add_dump", dump=match["dump"], seen_at=moment)

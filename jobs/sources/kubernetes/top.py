@@ -60,7 +60,7 @@ def _rows(text: str) -> Iterator[tuple[dict[str, str], Object]]:
             headings, in_table = line.upper().split(), True
         elif words and _RULE_ABOVE_SUM.fullmatch(words[0]):
             in_table = False
-        elif words and in_table and "kubectl" not in words[:3]:
+        elif words and in_table and "kubectl top" not in line:
             cells = _cells(headings, words, number)
             if (name := tuple(map(cells.get, ("NAMESPACE", "POD", "NAME")))) in named:
                 raise InputError(
