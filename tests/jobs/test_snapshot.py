@@ -163,7 +163,8 @@ def test_no_planted_value_and_no_token_is_stored_or_said(hindsight, server, kube
     raw = b"".join(path.read_bytes() for path in Path().glob("hindsight.duckdb*"))
     # DuckDB may compress text, so the values of every table are searched as well.
     tables = hindsight.query("SELECT schema_name || '.' || table_name FROM duckdb_tables()")
-    rows = str([hindsight.query(f"SELECT t::VARCHAR FROM {name} AS t") for (name,) in tables])
+    everything = " UNION ALL ".join(f"SELECT t::VARCHAR FROM {name} AS t" for (name,) in tables)
+    rows = str(hindsight.query(everything))
     assert b"web-a" in raw
     assert "DoNotSchedule" in rows
     for private in (PLANTED, token, token.rpartition(".")[2]):
@@ -293,3 +294,22 @@ def test_the_database_is_free_between_polls_and_ctrl_c_ends_well(hindsight, kube
             watcher.send_signal(signal.SIGINT)
         assert watcher.stderr.read() == "Stored 1 poll.\n"
     assert watcher.returncode == 0
+
+
+def test_a_lone_snapshot_gives_a_ledger_with_nothing_unmeasured(hindsight, server, kubeconfig):
+    fresh = {"timestamp": (datetime.now(UTC) - timedelta(seconds=10)).isoformat()}
+    for name in ("web-a", "web-b", "web-c"):
+        server.patch(f"/apis/metrics.k8s.io/v1beta1/namespaces/shop/pods/{name}", fresh)
+    hindsight("snapshot", "--kubeconfig", kubeconfig)
+    hindsight("waste")
+    ((capacity, *parts),) = hindsight.query(
+        "SELECT sum(capacity), sum(requested), sum(used), sum(unmeasured) "
+        "FROM node_capacity WHERE resource = 'cpu'"
+    )
+    # As shares of 4 cores, since the node may have been created within that very minute.
+    assert [4 * part / capacity for part in parts] == pytest.approx([1.5, 0.75, 0], abs=1e-9)
+
+
+def test_run_takes_a_snapshot_when_it_is_given_a_kubeconfig(hindsight, kubeconfig):
+    hindsight("run", "--kubeconfig", kubeconfig)
+    assert hindsight.query("SELECT DISTINCT workload FROM recommendations") == [("web",)]
