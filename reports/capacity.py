@@ -12,7 +12,7 @@ from hindsight.reports.wording import RESOURCE_NAMES, UNITS
 
 # The parts that add up to the whole, in the order in which they are stacked.
 PARTS = {
-    "used": ("Used", "Usage, up to each container's request"),
+    "used": ("Used of request", "Usage, up to each container’s request"),
     "burst": ("Burst", "Usage above the request"),
     "idle": ("Idle", "Requested, and not used"),
     "unmeasured": ("Unmeasured", "Requested, with usage unknown"),

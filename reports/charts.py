@@ -15,6 +15,8 @@ import altair as alt
 import vl_convert
 from markupsafe import Markup
 
+Mark = Literal["area", "line", "dashes", "crosses"]
+
 MOST_STEPS = 168
 
 _WIDTH, _HEIGHT = 520, 190
@@ -37,7 +39,7 @@ class Step(NamedTuple):
 @dataclass(frozen=True)
 class Trace:
     paint: str  # A variable of style.css.
-    mark: Literal["area", "line", "dashes", "dots", "crosses"]
+    mark: Mark
     steps: Sequence[Step]
 
 
@@ -73,7 +75,6 @@ def _layer(trace: Trace, top: float) -> dict[str, Any]:
         "area": {"type": "area", "interpolate": "step-after", "fill": paint},
         "line": line,
         "dashes": line | {"strokeDash": [6, 3]},
-        "dots": line | {"strokeDash": [1.5, 2.5]},
         "crosses": {"type": "point", "shape": cross, "stroke": paint, "size": 44, "opacity": 1},
     }[trace.mark]
     encoding: dict[str, Any] = {"detail": {"field": "piece", "type": "nominal"}}
@@ -102,7 +103,7 @@ def _time_axis(start: datetime, end: datetime) -> alt.X:
 
 def _value_axis(unit: str, top: float) -> alt.Y:
     title = {"titleAngle": 0, "titleAlign": "left", "titleX": -_PADDING["left"] + 2, "titleY": -13}
-    whole = {"tickMinStep": 1} if unit in ("nodes", "GPUs") else {}
+    whole = {"values": list(range(math.floor(top) + 1))} if unit == "nodes" and top < 6 else {}
     digits = "~s" if top >= 10_000 else ",~r"
     return alt.Y(
         "value",

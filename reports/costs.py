@@ -49,9 +49,13 @@ class Costs:
             for source in used
         )
 
+    @property
+    def currency(self) -> str:
+        return next((row["currency"] for row in self.sources), "")
+
     def money(self, value: float | None) -> str:
-        currency = next((row["currency"] for row in self.sources if row["currency"]), "")
-        return money(value, currency)
+        """Beside a large bill, cents are noise."""
+        return money(value, self.currency, cents_below=1 if self.total >= 1000 else 100)
 
     def monthly(self, value: float) -> str | None:
         hours = self.savings["hours"]

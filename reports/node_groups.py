@@ -1,22 +1,22 @@
 """How few nodes each group could have run, and on which other instance types."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from markupsafe import Markup
 
 from hindsight.reports import charts
 from hindsight.reports.capacity import step_hours
+from hindsight.reports.costs import Costs
 from hindsight.reports.results import Results, Row
 
 _MOST_GROUPS = 40
 _MOST_CHARTS = 6
 _CHEAPEST_TYPES = 3
-_TRACES: tuple[tuple[str, str, Literal["area", "line", "dashes", "dots"]], ...] = (
-    ("nodes", "ran", "area"),
-    ("packed_nodes", "request", "line"),
-    ("recommended_nodes", "target", "dashes"),
-    ("lower_bound_nodes", "bound", "dots"),
+_TRACES: tuple[tuple[str, str, charts.Mark], ...] = (
+    ("", "ran", "area"),
+    ("lower_bound_", "bound", "area"),
+    ("packed_", "request", "line"),
+    ("recommended_", "target", "dashes"),
 )
 
 
@@ -27,13 +27,13 @@ class NodeGroup:
     instance_types: list[Row]
 
 
-def node_groups(results: Results) -> list[NodeGroup]:
+def node_groups(results: Results, costs: Costs) -> list[NodeGroup]:
     """The costliest first. Only the first few have a chart and other instance types."""
     groups = results.rows("node_groups", most=_MOST_GROUPS)
     detailed = [
         NodeGroup(
             group,
-            _chart(results, group["node_group"]),
+            _chart(results, group, costs),
             results.rows("instance_types", node_group=group["node_group"], most=_CHEAPEST_TYPES),
         )
         for group in groups[:_MOST_CHARTS]
@@ -41,17 +41,21 @@ def node_groups(results: Results) -> list[NodeGroup]:
     return detailed + [NodeGroup(group, None, []) for group in groups[_MOST_CHARTS:]]
 
 
-def _chart(results: Results, group: str) -> Markup | None:
-    rows = results.rows("node_group_steps", node_group=group, step_hours=step_hours(results))
+def _chart(results: Results, group: Row, costs: Costs) -> Markup | None:
+    name = group["node_group"]
+    rows = results.rows("node_group_steps", node_group=name, step_hours=step_hours(results))
     if len(rows) < 3:
         return None
+    # Where sizes differ, a cheaper packing may have more nodes, so a count would mislead.
+    in_money = costs.priced and group["mixed"] and not group["price_assumed"]
+    measure, unit = ("cost", f"{costs.currency} an hour") if in_money else ("nodes", "nodes")
     traces = [
         charts.Trace(
             paint,
             mark,
-            [charts.Step(row["start_time"], row["end_time"], row[column]) for row in rows],
+            [charts.Step(r["start_time"], r["end_time"], r[prefix + measure]) for r in rows],
         )
-        for column, paint, mark in _TRACES
+        for prefix, paint, mark in _TRACES
     ]
-    about = f"Nodes of {group} over time: those that ran, and how few would have done"
-    return charts.time_chart(traces, unit="nodes", top=1.1 * charts.highest(traces), about=about)
+    about = f"The {measure} of {name} over time: what ran, and how little would have done"
+    return charts.time_chart(traces, unit=unit, top=1.1 * charts.highest(traces), about=about)

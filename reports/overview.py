@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
-from hindsight.analysis.units import format_instant, plural
+from hindsight.analysis.units import plural
 from hindsight.reports.capacity import Breakdown
 from hindsight.reports.costs import Costs
 from hindsight.reports.results import Results, Row
-from hindsight.reports.wording import HOUR_UNITS, RESOURCE_NAMES, length, number, share
+from hindsight.reports.wording import HOUR_UNITS, RESOURCE_NAMES, length, number, share, span
 
 _IN_A_SENTENCE = {"cpu": "CPU", "memory": "memory"}
 _WELL_MEASURED = 0.95
@@ -57,6 +57,8 @@ def headline(breakdowns: Sequence[Breakdown]) -> list[str]:
             text = f"Pods {verb} {number(amount)} {HOUR_UNITS[each.resource]} of {name}"
         else:
             continue
+        if sentences and sentences[0].startswith("Pods "):
+            text = text.replace("Pods ", "They ")
         sentences.append(f"{text}.")
     return sentences
 
@@ -120,22 +122,21 @@ def _bill(costs: Costs) -> Figure:
 
 
 def _saving(results: Results, costs: Costs, *, recommended: bool) -> Figure:
-    prefix, requests = ("recommended_", "recommended") if recommended else ("", "today’s")
-    verb = "Saved" if costs.priced else "Freed"
-    label = f"{verb} by packing {requests} requests"
+    prefix, requests = ("recommended_", "VPA’s") if recommended else ("", "today’s")
+    label = f"{'Saving' if costs.priced else 'Freed'} with {requests} requests"
     saving = costs.savings[f"{prefix}saving"]
     if saving is None:
         if results.settings.get("packing") is False:
             return _unknown(label, "Packing was turned off with --no-packing.")
         return _unknown(label, "No hour could be packed; see Node groups and Data quality.")
     note = (
-        "If every container had VPA’s target as its request."
+        "The same packing, with VPA’s target as every container’s request."
         if recommended
-        else "The same pods on fewer nodes, at each hour’s peak."
+        else "A feasible packing of the same pods, at each hour’s peak."
     )
     tone: Literal["plain", "saving"] = "saving" if saving >= 0 else "plain"
     if saving < 0:
-        label, note = f"More needed for {requests} requests", "Requests should rise, on balance."
+        label, note = f"Extra for {requests} requests", "Requests should rise, on balance."
     if not costs.priced:
         freed = abs(costs.savings[f"{prefix}freed_node_hours"] or 0)
         ran = f"{share(freed, costs.savings['node_hours'])} of those that ran"
@@ -148,7 +149,7 @@ def _saving(results: Results, costs: Costs, *, recommended: bool) -> Figure:
 
 def summary(results: Results, headline: Sequence[str], shown: Sequence[Figure]) -> str:
     """The first screen, for a terminal."""
-    window = f"{format_instant(results.start)} to {format_instant(results.end)}"
+    window = span(results.start, results.end)
     lines = [f"{'Synthetic data, ' * results.synthetic}{window}", *headline]
     width = max(len(figure.label) for figure in shown)
     for figure in shown:
@@ -161,7 +162,7 @@ def summary(results: Results, headline: Sequence[str], shown: Sequence[Figure]) 
 def caveats(
     results: Results, breakdowns: Sequence[Breakdown], costs: Costs, coverage: Sequence[Row]
 ) -> Iterator[Caveat]:
-    yield _history(results)
+    yield _history(results, breakdowns)
     yield _measurement(_cpu_and_memory(breakdowns))
     seconds = (results.end - results.start).total_seconds()
     if holes := [row for row in coverage if row["stored_seconds"] < _WELL_MEASURED * seconds]:
@@ -171,13 +172,15 @@ def caveats(
         yield from _node_caveats(results, breakdowns, costs)
 
 
-def _history(results: Results) -> Caveat:
-    span = results.end - results.start
-    if span >= timedelta(days=7):
-        return Caveat("History", f"{length(span)}, so weekly peaks are in it.", True)
-    if span >= timedelta(days=1):
-        return Caveat("History", f"Only {length(span)}, so a weekly peak may be missing.", False)
-    text = f"Only {length(span)}, which misses daily peaks. Do not resize anything from it."
+def _history(results: Results, breakdowns: Sequence[Breakdown]) -> Caveat:
+    """Of the time that has data, which may be far less than the window."""
+    hours = (row["hours"] for each in breakdowns for row in (each.totals, each.aside) if row)
+    seen = timedelta(minutes=round(60 * max(hours, default=0))) or results.end - results.start
+    if seen >= timedelta(days=7):
+        return Caveat("History", f"{length(seen)} of data, enough for weekly peaks.", True)
+    if seen >= timedelta(days=1):
+        return Caveat("History", f"Only {length(seen)}, so a weekly peak may be missing.", False)
+    text = f"Only {length(seen)}, which misses daily peaks. Do not resize anything from it."
     return Caveat("History", text, False)
 
 
@@ -199,8 +202,8 @@ def _measurement(breakdowns: Sequence[Breakdown]) -> Caveat:
 def _node_caveats(
     results: Results, breakdowns: Sequence[Breakdown], costs: Costs
 ) -> Iterator[Caveat]:
-    savings, span = costs.savings, results.end - results.start
-    if (seen := timedelta(hours=savings["hours"])) < _WELL_MEASURED * span:
+    savings, window = costs.savings, results.end - results.start
+    if (seen := timedelta(hours=savings["hours"])) < _WELL_MEASURED * window:
         text = f"Known for only {length(seen)} of the window. Costs and savings are for that time."
         yield Caveat("Nodes", text, False)
     if over := [RESOURCE_NAMES[each.resource] for each in breakdowns if each.parts["free"] < -1e-9]:
@@ -213,9 +216,9 @@ def _node_caveats(
         yield Caveat("Node groups", text, False)
     if savings["saving"] is None:
         return
-    text = "Feasible hour by hour; a real autoscaler reaches less."
+    text = "Feasible hour by hour if every pod may move; an autoscaler may save less."
     if unpacked := savings["unpacked_node_hours"]:
         text += f" {share(unpacked, savings['node_hours'])} of node-hours could not be packed."
     if savings["unseen"]:
-        text += " Constraints that the data does not show may need more nodes."
+        text += " The data does not show all constraints."
     yield Caveat("Packing", text, not (unpacked or savings["unseen"]))

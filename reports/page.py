@@ -10,7 +10,7 @@ from hindsight.analysis import units
 from hindsight.reports import capacity, overview, wording
 from hindsight.reports.costs import SOURCES, Costs
 from hindsight.reports.node_groups import node_groups
-from hindsight.reports.results import Results, Row
+from hindsight.reports.results import Results
 from hindsight.reports.workloads import mismatches
 
 # However large the cluster, the page holds no more rows than these. Parquet has the rest.
@@ -42,9 +42,9 @@ def page_content(results: Results) -> dict[str, Any]:
         "recommendations": results.rows("recommendations", most=_MOST_CONTAINERS),
         "costs": costs,
         "teams": results.rows("teams", priced=costs.priced, most=_MOST_ROWS),
-        "node_groups": node_groups(results),
+        "node_groups": node_groups(results, costs),
         "blockers": results.rows("blockers", priced=costs.priced, most=_MOST_ROWS),
-        "findings": _by_group(results.rows("findings", most=_MOST_ROWS)),
+        "findings": results.rows("findings", most=_MOST_ROWS),
         "coverage": coverage,
         "most_warnings": _MOST_ROWS,
     }
@@ -53,26 +53,17 @@ def page_content(results: Results) -> dict[str, Any]:
 def render_page(content: dict[str, Any], files: Sequence[str]) -> str:
     """A section with nothing to show is left out; Data quality says why."""
     sections = {
-        "capacity": (
-            "Capacity",
-            any(content[k] for k in ("breakdowns", "set_aside", "unmet_demand")),
-        ),
+        "capacity": ("Capacity", content["breakdowns"]),
         "requests": ("Requests", content["recommendations"]),
         "teams": ("Teams", content["teams"]),
         "groups": ("Node groups", content["node_groups"]),
-        "blockers": ("Why nodes stay", content["blockers"]),
+        "blockers": ("Blockers", content["blockers"]),
         "findings": ("Findings", content["findings"]),
+        "aside": (None, content["set_aside"] or content["unmet_demand"]),
         "quality": ("Data quality", True),
     }
     titles = {name: title for name, (title, shown) in sections.items() if shown}
     return _environment().get_template("index.html").render(content, sections=titles, files=files)
-
-
-def _by_group(findings: Sequence[Row]) -> list[list[Row]]:
-    groups: dict[str, list[Row]] = {}
-    for finding in findings:
-        groups.setdefault(finding["node_group"], []).append(finding)
-    return list(groups.values())
 
 
 def _environment() -> jinja2.Environment:
@@ -91,6 +82,7 @@ def _environment() -> jinja2.Environment:
         plural=units.plural,
         sentence=wording.sentence,
         share=wording.share,
+        span=wording.span,
     )
     environment.globals.update(
         HOUR_UNITS=wording.HOUR_UNITS,

@@ -1,9 +1,9 @@
 """Figures as the report prints them. An unknown figure is a dash, and a small one is never 0."""
 
 import math
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from hindsight.analysis.units import format_amount, plural
+from hindsight.analysis.units import format_amount, format_instant, plural
 
 UNKNOWN = "–"
 RESOURCE_NAMES = {"cpu": "CPU", "memory": "Memory", "gpu": "GPU"}
@@ -30,7 +30,7 @@ def amount(value: float | None, resource: str) -> str:
     return UNKNOWN if value is None else format_amount(resource, value)
 
 
-def money(value: float | None, currency: str) -> str:
+def money(value: float | None, currency: str, *, cents_below: float = 100) -> str:
     """`$1,235`, `$12.35`, `−12.35 EUR`."""
     if value is None:
         return UNKNOWN
@@ -40,7 +40,7 @@ def money(value: float | None, currency: str) -> str:
     elif size < 0.01:
         digits = number(size)
     else:
-        digits = f"{size:,.0f}" if size >= 100 else f"{size:.2f}"
+        digits = f"{size:,.0f}" if size >= cents_below else f"{size:.2f}"
     sign = "−" if value <= -_NOISE else ""
     return f"{sign}${digits}" if currency == "USD" else f"{sign}{digits}\N{NBSP}{currency}"
 
@@ -54,16 +54,24 @@ def share(part: float | None, whole: float | None) -> str:
         return "<0.1%"
     if 99.9 < percent < 100:
         return ">99.9%"
-    decimals = 1 if 0 < abs(percent) < 1 or 99 < percent < 100 else 0
-    return f"{percent:,.{decimals}f}%".replace("-", "−")
+    decimals = 1 if abs(percent) < 1 or 99 < percent < 100 else 0
+    return f"{percent:,.{decimals}f}".removesuffix(".0").replace("-", "−") + "%"
 
 
-def length(span: timedelta) -> str:
+def span(start: datetime, end: datetime) -> str:
+    """`2026-01-05 to 2026-01-19 UTC`, with times of day only where there are any."""
+    first, last = (format_instant(moment).removesuffix(" UTC") for moment in (start, end))
+    if first.endswith(" 00:00") and last.endswith(" 00:00"):
+        first, last = first.removesuffix(" 00:00"), last.removesuffix(" 00:00")
+    return f"{first} to {last} UTC"
+
+
+def length(duration: timedelta) -> str:
     """`14 days`, `1.5 hours`, `1 minute`."""
     for unit, size, least in (("day", 86400, 2), ("hour", 3600, 1), ("minute", 60, 1)):
-        if (count := round(span.total_seconds() / size, 1)) >= least:
+        if (count := round(duration.total_seconds() / size, 1)) >= least:
             return f"{count:g} {unit}{'' if count == 1 else 's'}"
-    return plural(math.ceil(span.total_seconds()), "second")
+    return plural(math.ceil(duration.total_seconds()), "second")
 
 
 def sentence(text: str) -> str:

@@ -24,6 +24,7 @@ class Plot(NamedTuple):
     svg: Markup
     step: timedelta
     bound_cut_off: bool
+    peak: float  # The highest sample, in the recommendation's unit.
 
 
 @dataclass(frozen=True)
@@ -79,10 +80,8 @@ def _plot(row: Row, steps: Sequence[Row]) -> Plot | None:
     if not peaks:
         return None
     # Samples are in cores and bytes, recommendations in millicores and bytes.
-    lower, target, upper = (
-        row[name] / (1000 if resource == "cpu" else 1)
-        for name in ("lower_bound", "target", "upper_bound")
-    )
+    scale = 1000 if resource == "cpu" else 1
+    lower, target, upper = (row[name] / scale for name in ("lower_bound", "target", "upper_bound"))
     tallest = max(*peaks, target, *(step[f"{resource}_request"] or 0 for step in steps))
     cut_off = upper > _HEADROOM_FOR_BOUND * tallest
     unit, size = _unit(resource, tallest)
@@ -96,9 +95,9 @@ def _plot(row: Row, steps: Sequence[Row]) -> Plot | None:
 
     killed = [step for step in steps if step["oom_kills"] and resource == "memory"]
     traces = [
-        Trace("bounds", "area", [Step(start, end, upper / size, lower / size)]),
         Trace("peak", "area", over_time("peak")),
-        Trace("used", "area", over_time("mean")),
+        Trace("mean", "area", over_time("mean")),
+        Trace("bounds", "area", [Step(start, end, upper / size, lower / size)]),
         Trace("request", "line", over_time("request")),
         Trace("target", "dashes", [Step(start, end, target / size)]),
         Trace("oom", "crosses", [Step(s["start_time"], s["end_time"], top) for s in killed]),
@@ -108,7 +107,7 @@ def _plot(row: Row, steps: Sequence[Row]) -> Plot | None:
         f"{row['container']}, against its request and VPA’s target and bounds"
     )
     svg = charts.time_chart(traces, unit=f"{unit} per pod", top=top, about=about)
-    return Plot(svg, steps[0]["end_time"] - start, cut_off)
+    return Plot(svg, steps[0]["end_time"] - start, cut_off, max(peaks) * scale)
 
 
 def _unit(resource: str, tallest: float) -> tuple[str, float]:

@@ -6,11 +6,13 @@ Time is in minutes since START, CPU in millicores and memory in MiB.
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 START = datetime(2026, 1, 5, tzinfo=UTC)  # A Monday.
+TICK = 5  # Controllers act this often.
 HOUR = 60
 DAY = 24 * HOUR
 END = 14 * DAY
@@ -93,7 +95,7 @@ def cron(count: int, every: int, at: int, lasts: int) -> Replicas:
     return lambda minutes: count * ((minutes - at) % every < lasts).astype(np.int64)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Workload:
     namespace: str
     name: str
@@ -106,11 +108,11 @@ class Workload:
     pinned: bool = False  # The autoscaler may not evict it.
     starts_alone: bool = False  # It is all that is left on a node which was once full.
 
-    @property
+    @cached_property
     def cpu_request(self) -> int:
         return sum(container.cpu_request for container in self.containers)
 
-    @property
+    @cached_property
     def memory_request(self) -> int:
         return sum(container.memory_request for container in self.containers)
 
@@ -141,6 +143,9 @@ DAEMON_SETS = (
              (Container("fluent-bit", 200, 256, 70, 150),), "DaemonSet"),
 )
 
+FLAPPING = Workload("search", "search-api", flapping(2, 6),
+                    (Container("api", 1000, 1024, 690, 640, swing=0.2),))
+
 WORKLOADS = (
     # Over-sized.
     Workload("shop", "storefront", scaled(3, 8),
@@ -161,9 +166,7 @@ WORKLOADS = (
     Workload("media", "image-resizer", fixed(2),
              (Container("resizer", 500, 1024, 380, 420, leaks_from=_days(10)[0]),),
              rollouts=_days(10)),
-    # A flapping HPA.
-    Workload("search", "search-api", flapping(2, 6),
-             (Container("api", 1000, 1024, 690, 640, swing=0.2),)),
+    FLAPPING,
     # About right.
     Workload("shop", "cart", scaled(2, 4), (Container("api", 500, 768, 410, 610, swing=0.3),)),
     Workload("payments", "fraud-check", fixed(2), (Container("scorer", 750, 1536, 620, 1240),)),

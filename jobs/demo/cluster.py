@@ -47,5 +47,10 @@ def _fill(warehouse: Warehouse) -> None:
     add_usage(warehouse, usage_rows(simulation.pods, _SEED), Origin.IMPORT)
     store_objects(warehouse, records.objects(), source="import")
     settle(warehouse)
-    with warehouse.lend(demo_coverage=pa.Table.from_pylist(list(records.coverage_records()))):
+    others = {
+        "demo_coverage": records.coverage_records(),
+        "demo_hpas": records.hpa_records(),
+        "demo_node_groups": records.node_group_records(),
+    }
+    with warehouse.lend(**{name: pa.Table.from_pylist([*rows]) for name, rows in others.items()}):
         warehouse.execute("demo/finish", seed=_SEED)

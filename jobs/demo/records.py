@@ -3,16 +3,22 @@
 import json
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import groupby
 from typing import Any
+
+import numpy as np
 
 from hindsight.analysis.units import GIB, MIB
 from hindsight.jobs.demo.catalogue import (
     DAEMON_SETS,
     END,
     FARGATE,
+    FLAPPING,
     MONITORING_GAP,
+    NODE_GROUPS,
     START,
     TEAMS,
+    TICK,
     NodeGroup,
     Workload,
 )
@@ -22,6 +28,7 @@ from hindsight.jobs.demo.simulation import Node, Pod
 Record = dict[str, Any]
 
 _GROUP_LABEL = "eks.amazonaws.com/nodegroup"
+_HPA_TARGET = {"metric": "cpu", "type": "utilization", "container": None, "target": 65}
 _OWNER_KINDS = {"Deployment": "ReplicaSet", "CronJob": "Job", "Pod": None}
 
 
@@ -147,6 +154,38 @@ def coverage_records() -> Iterator[Record]:
         yield _span(start, end) | {"signal": signal, "status": status, "reason": why}
 
 
+def node_group_records() -> Iterator[Record]:
+    for group in NODE_GROUPS:
+        if group is not FARGATE:
+            launches = group.machines[0].instance_type
+            yield {
+                "node_group": group.name,
+                "min_size": 0,
+                "max_size": 20,
+                "instance_type": launches,
+            }
+
+
+def hpa_records() -> Iterator[Record]:
+    """The flapping HPA's replica counts, as kube-state-metrics would show them."""
+    counts = FLAPPING.replicas(np.arange(0, END, TICK)).tolist()
+    start = 0
+    for count, ticks in groupby(counts):
+        end = start + TICK * len(list(ticks))
+        yield _span(start, end) | {
+            "namespace": FLAPPING.namespace,
+            "hpa": FLAPPING.name,
+            "workload_kind": FLAPPING.kind,
+            "workload": FLAPPING.name,
+            "min_replicas": min(counts),
+            "max_replicas": max(counts),
+            "current_replicas": count,
+            "desired_replicas": count,
+            "targets": json.dumps([_HPA_TARGET]),
+        }
+        start = end
+
+
 def objects() -> Iterator[Record]:
     """Kubernetes objects, as `kubectl get -o json` would give them."""
     for namespace in TEAMS:
@@ -164,7 +203,7 @@ def objects() -> Iterator[Record]:
             "expectedPods": 1,
         },
     }
-    target = {"type": "Utilization", "averageUtilization": 65}
+    target = {"type": "Utilization", "averageUtilization": _HPA_TARGET["target"]}
     yield {
         "apiVersion": "autoscaling/v2",
         "kind": "HorizontalPodAutoscaler",

@@ -10,14 +10,14 @@ from hindsight.jobs.demo.catalogue import (
     DAEMON_SETS,
     END,
     START,
+    TICK,
     WORKLOADS,
     Machine,
     NodeGroup,
     Workload,
 )
 
-_TICK = 5
-_UNNEEDED_MINUTES = 20
+_UNNEEDED_MINUTES = 10
 _UTILISATION_THRESHOLD = 0.5
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 
@@ -69,7 +69,7 @@ class Simulation:
         self._revisions = {workload.name: self._letters(9) for workload in WORKLOADS}
 
     def play(self) -> None:
-        ticks = np.arange(0, END, _TICK)
+        ticks = np.arange(0, END, TICK)
         # Largest first, as a long-lived cluster has settled; those that start alone come last.
         workloads = sorted(WORKLOADS, key=lambda each: (each.starts_alone, -each.cpu_request))
         wanted = np.column_stack([workload.replicas(ticks) for workload in workloads])
@@ -175,7 +175,7 @@ class Simulation:
         for pod, place in zip(pods, places, strict=True):
             self._stop(pod)
             self._start(pod.workload, place)
-        node.cordoned_at, node.end = self._now, min(self._now + _TICK, END)
+        node.cordoned_at, node.end = self._now, min(self._now + TICK, END)
         for daemon in node.pods:
             daemon.end = node.end
 

@@ -4,6 +4,7 @@ WITH groups AS (
         node_group,
         bool_or(node_group_inferred) AS inferred,
         list(DISTINCT instance_type ORDER BY instance_type) FILTER (instance_type IS NOT NULL) AS instance_types,
+        count(DISTINCT instance_type) > 1 AS mixed,
         bool_or(price_source = 'assumed') AS price_assumed,
         sum(node_hours) AS node_hours,
         sum(cost) AS cost

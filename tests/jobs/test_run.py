@@ -90,15 +90,15 @@ def test_a_priced_cluster_by_hand(hindsight, read):
     # A node costs 4 + 16/4 = 8 an hour, and one would do. A pod idles 0.75 cores and 1 GiB.
     assert figures(page) == {
         "Cost of the nodes": "$64.00",
-        "Saved by packing today’s requests": "$32.00",
-        "Saved by packing recommended requests": "$32.00",
+        "Saving with today’s requests": "$32.00",
+        "Saving with VPA’s requests": "$32.00",
         "Idle requests, on paper": "$8.00",
     }
     assert "your flat rates" in words(page, ".figures")
     assert "a month" not in words(page, ".figures")
     assert "Do not resize anything from it" in words(page, ".caveats")
     assert [(row[0], row[2], row[4]) for row in table(page, "#capacity")] == [
-        ("Used", "2", "8"),
+        ("Used of request", "2", "8"),
         ("Idle", "6", "8"),
         ("Unmeasured", "0", "0"),
         ("Unallocated", "16", "32"),
@@ -146,7 +146,7 @@ def test_state_with_no_usage_skips_recommendations_and_calls_nothing_idle(hindsi
     assert "The recommender was skipped" in words(page, "#quality")
     assert figures(page)["Idle requests, on paper"] == "Unknown"
     assert [(row[0], row[2]) for row in table(page, "#capacity")[:3]] == [
-        ("Used", "–"),
+        ("Used of request", "–"),
         ("Idle", "–"),
         ("Unmeasured", "8"),
     ]
@@ -165,7 +165,7 @@ def test_a_skipped_stage_publishes_nothing_of_an_earlier_run(hindsight, read):
     assert hindsight.value("SELECT count(*) FROM history.recommendations") == 4
     page = read()
     assert page.locator("#requests").count() == 0
-    assert figures(page)["Freed by packing recommended requests"] == "Unknown"
+    assert figures(page)["Freed with VPA’s requests"] == "Unknown"
 
 
 def test_a_lone_sample_gives_a_report(hindsight, read):
@@ -224,7 +224,7 @@ def test_a_failed_source_still_gets_a_report_and_keeps_its_password(hindsight, r
     result = hindsight("run", "--prometheus", url, "--since", "2h", code=3)
     page = read()
     assert "A source failed." in words(page, "#overview [role=alert]")
-    assert "2026-01-01 02:00 UTC to 2026-01-01 04:00 UTC" in words(page, "header")
+    assert "2026-01-01 02:00 to 2026-01-01 04:00 UTC" in words(page, "header")
     assert "latest history instead" in words(page, "#quality")
     recorded = str(pl.read_parquet("out/runs.parquet").rows())
     assert "hunter2" not in result.output + page.content() + recorded
@@ -257,8 +257,8 @@ def test_day_one_of_a_default_kube_prometheus_stack(hindsight, prometheus, read)
     # 240 hours of three nodes with 4 cores. The two without the taint could be one.
     assert figures(page) == {
         "Capacity of the nodes": "2,880 core-hours",
-        "Freed by packing today’s requests": "240 node-hours",
-        "Freed by packing recommended requests": "240 node-hours",
+        "Freed with today’s requests": "240 node-hours",
+        "Freed with VPA’s requests": "240 node-hours",
         "Idle requests, on paper": "540 core-hours",
     }
     assert "$" not in words(page, "main")
@@ -289,6 +289,6 @@ def test_real_usage_gives_a_report(hindsight, read, name, workloads):
         assert shown["Requested"] == shown["Idle requests, on paper"] == "Unknown"
     if name.startswith("bitbrains"):
         used, requested = (
-            float(shown[k].split()[0].replace(",", "")) for k in ("Used", "Requested")
+            float(shown[k].split()[0].replace(",", "")) for k in ("Used of request", "Requested")
         )
         assert used / requested == pytest.approx(0.1307, abs=0.001)
