@@ -1,0 +1,205 @@
+"""Find when nodes sat under-used, and the first rule that would have kept each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hindsight.analysis.capacity import drain_rules
+from hindsight.analysis.capacity.blockers_kernels import Load, PodFacts, add_pods, remove_in_turn
+from hindsight.analysis.capacity.budgets import Coverage
+from hindsight.analysis.capacity.cluster_history import (
+    GPU,
+    MEMORY,
+    RESOURCES,
+    ClusterHistory,
+    Flags,
+    Floats,
+    Ints,
+    Sweep,
+    split_by_hour,
+)
+from hindsight.analysis.capacity.commitment import Commitment
+from hindsight.analysis.capacity.drain_rules import Rule
+from hindsight.analysis.capacity.placement import Placement
+from hindsight.analysis.units import HOUR_US, MINUTE_US
+
+# The cluster is judged at every change, or on the finest of these grids that keeps to the limit.
+_STEPS = (1, MINUTE_US, 5 * MINUTE_US, 10 * MINUTE_US)
+_MOST_INSTANTS = 1500
+
+
+@dataclass(frozen=True)
+class Policy:
+    threshold: float
+    minimum: Ints  # For each group.
+    pools: Mapping[str, Any]  # The spec of each NodePool.
+    budgets: Coverage
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """One row per under-used node and stretch of time between two judgements."""
+
+    stretch: Ints  # Its row in `Nodes`.
+    start: Ints
+    end: Ints
+    utilization: Floats
+    rule: Ints
+    pod: Ints  # A row of `Pods`, or -1.
+    budget: Ints  # Or -1.
+
+
+class Judge:
+    """Judges the whole cluster at one instant after another."""
+
+    def __init__(self, history: ClusterHistory, placement: Placement, policy: Policy) -> None:
+        self._history, self._placement, self._policy = history, placement, policy
+        nodes, pools = history.nodes, policy.pools
+        self.karpenters = np.array([drain_rules.is_karpenters(n, pools) for n in nodes.specs])
+        self._node_rule = np.array([drain_rules.node_rule(node, pools) for node in nodes.specs])
+        self._pods = _pod_facts(history, placement, policy.budgets, self.karpenters)
+        self._following = np.full(len(history.pods.start), -1)
+        self._was_free = np.zeros(history.node_count, bool)
+        sets = policy.budgets.sets
+        width = max(1, *map(len, sets))
+        self._sets = np.array([[*members, *[-1] * (width - len(members))] for members in sets])
+        self.instants, self.step = self._instants()
+
+    def _instants(self) -> tuple[Ints, int]:
+        history, budgets = self._history, self._policy.budgets
+        parts = (history.nodes, history.pods, budgets)
+        times = [*(part.start for part in parts), *(part.end for part in parts), self._pods.until]
+        changes = np.unique(np.concatenate(times).clip(history.start, history.end))
+        for step in _STEPS:
+            snapped = np.r_[history.start, -(-changes // step) * step, history.end]
+            instants = np.unique(snapped.clip(max=history.end))
+            if len(instants) <= _MOST_INSTANTS:
+                break
+        return instants, step
+
+    def verdicts(self) -> Verdicts:
+        nodes, budgets = self._history.nodes, self._policy.budgets
+        sweeps = [Sweep(part.start, part.end) for part in (nodes, self._history.pods, budgets)]
+        found = []
+        for now, until in zip(self.instants[:-1], self.instants[1:], strict=True):
+            live, pods, exhausted = (sweep.at(now) for sweep in sweeps)
+            spent = np.where(np.isin(self._sets, budgets.budget[exhausted]), self._sets, -1)
+            stretch, *verdict = self._judge(now, live, pods, spent.max(axis=1))
+            end = np.minimum(nodes.end[stretch], until)
+            found.append((stretch, np.full(len(stretch), now), end, *verdict))
+        return Verdicts(*(np.concatenate(column) for column in zip(*found, strict=True)))
+
+    def _judge(self, now: int, live: Ints, pods: Ints, spent: Ints) -> tuple[Any, ...]:
+        nodes, policy = self._history.nodes, self._policy
+        load = self._load(now, live, pods, spent)
+        allocatable, group, name = nodes.allocatable[live], nodes.group[live], nodes.node[live]
+        utilization = _utilization(load.used, allocatable)
+        low = load.sized & (utilization <= policy.threshold)
+        # As cluster-autoscaler would count with --ignore-daemonsets-utilization.
+        without = _utilization(load.used - load.fixed, allocatable - load.fixed)
+        propped = load.sized & ~low & (without <= policy.threshold) & ~self.karpenters[live]
+        spare = np.bincount(group, minlength=len(policy.minimum)) - policy.minimum
+        empty = load.first < 0
+
+        rule = self._node_rule[live]
+        rule[empty & (rule == Rule.WHEN_EMPTY_POLICY)] = Rule.NOTHING_VISIBLE
+        rule = np.minimum(rule, np.where(propped, Rule.DAEMONSET_REQUESTS, rule))
+        rule = np.minimum(rule, np.where(spare[group] < 1, Rule.GROUP_MINIMUM, rule))
+        load.pod[rule < load.rule] = -1
+        np.minimum(load.rule, rule, out=load.rule)
+
+        # Empty nodes go first, then those that could go last time, so that verdicts are steady.
+        open_to = np.flatnonzero(low & (load.rule == Rule.NOTHING_VISIBLE))
+        turn = np.lexsort((name[open_to], ~self._was_free[name[open_to]], ~empty[open_to]))
+        takes_pods = nodes.schedulable[live] & load.sized
+        classes = np.where(takes_pods, self._placement.node_class[live], -1)
+        free = allocatable - load.used
+        remove_in_turn(
+            open_to[turn], load, self._pods, self._following, free, classes, group, spare
+        )
+        self._was_free[name] = low & (load.rule == Rule.NOTHING_VISIBLE)
+
+        shown = low | propped
+        pod, rule = load.pod[shown], load.rule[shown]
+        budget = np.where(rule == Rule.PDB, spent[self._pods.cover[pod]], -1)
+        return live[shown], utilization[shown], rule, pod, budget
+
+    def _load(self, now: int, live: Ints, pods: Ints, spent: Ints) -> Load:
+        nodes = self._history.nodes
+        place = np.full(len(self._was_free) + 1, -1)  # The last is for pods with no node.
+        place[nodes.node[live]] = np.arange(len(live))
+        used, fixed = np.zeros((2, len(live), RESOURCES), int)
+        first, rule, pod = (np.full(len(live), n) for n in (-1, int(Rule.NOTHING_VISIBLE), -1))
+        load = Load(used, fixed, nodes.sized[live], first, rule, pod)
+        add_pods(load, self._pods, pods, place, spent, now, self._following)
+        return load
+
+
+def _utilization(used: Ints, allocatable: Ints) -> Floats:
+    shares = used / np.maximum(allocatable, 1)
+    greater = np.maximum(shares[:, 0], shares[:, MEMORY])
+    return np.where(allocatable[:, GPU] > 0, shares[:, GPU], greater)
+
+
+def _pod_facts(
+    history: ClusterHistory, placement: Placement, budgets: Coverage, karpenters: Flags
+) -> PodFacts:
+    pods = history.pods
+    home = history.pod_stretch
+    counts = [len(budgets.sets[cover]) for cover in budgets.cover]
+    hold = np.zeros((len(home), 3), int)
+    for theirs, hold_of in (
+        (~karpenters[home], drain_rules.cluster_autoscaler_hold),
+        (karpenters[home], drain_rules.karpenter_hold),
+    ):
+        if theirs.any():
+            holds = map(hold_of, pods.specs, counts)
+            table = np.array([(h.rule, h.until_age, h.budgeted) for h in holds], int)
+            hold[theirs] = table[pods.spec[theirs]]
+    manner, allowed = placement.destinations(pods.spec, placement.node_class[home])
+    return PodFacts(
+        name=pods.pod,
+        node=pods.node,
+        requests=pods.requests,
+        sized=pods.sized,
+        movable=pods.movable,
+        rule=hold[:, 0].copy(),
+        until=pods.born + hold[:, 1],
+        cover=budgets.cover[pods.spec] * hold[:, 2],
+        clash_class=placement.clash_class[pods.spec],
+        manner=manner,
+        allowed=allowed,
+        clashes=placement.clashes,
+    )
+
+
+def costed_stays(
+    history: ClusterHistory, verdicts: Verdicts, commitment: Commitment
+) -> dict[str, Any]:
+    """Columns with one row per run of like verdicts on a node, and what the node cost meanwhile."""
+    nodes = history.nodes
+    hours = (verdicts.end - verdicts.start) / HOUR_US
+    cost = cash = nodes.price[verdicts.stretch] * hours
+    if commitment.binds and len(cost):
+        row, hour, part = split_by_hour(verdicts.start, verdicts.end)
+        saving = nodes.price[verdicts.stretch[row]] * part
+        spot_saving = saving * nodes.spot[verdicts.stretch[row]]
+        cash = np.bincount(row, commitment.cash(hour, saving, spot_saving))
+    order = np.argsort(nodes.node[verdicts.stretch], kind="stable")
+    pod_name = np.where(verdicts.pod < 0, -1, history.pods.pod[verdicts.pod])
+    keys = (nodes.node[verdicts.stretch], nodes.group[verdicts.stretch], pod_name)
+    opens = verdicts.start[order] != np.roll(verdicts.end[order], 1)
+    for key in (*keys, verdicts.rule, verdicts.budget):
+        opens |= key[order] != np.roll(key[order], 1)
+    opens[:1] = True
+    run, first, last = np.cumsum(opens) - 1, order[opens], order[np.roll(opens, -1)]
+    return {
+        **{name: getattr(verdicts, name)[first] for name in ("stretch", "rule", "pod", "budget")},
+        "start_us": verdicts.start[first],
+        "end_us": verdicts.end[last],
+        "utilized_hours": np.bincount(run, (verdicts.utilization * hours)[order]),
+        "cost": np.bincount(run, cost[order]),
+        "cash_cost": np.bincount(run, cash[order]),
+    }

@@ -1,0 +1,192 @@
+"""Choose and price the instance types that a group could run on, and rank them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hindsight.analysis.capacity.cluster_history import CPU, MEMORY, SLOTS, Floats, NodeSpec
+from hindsight.analysis.capacity.commitment import Commitment
+from hindsight.analysis.capacity.group_packing import Group, Peak
+from hindsight.analysis.capacity.instance_types import (
+    Offering,
+    architecture_of,
+    is_burstable,
+    provider_of,
+)
+from hindsight.analysis.capacity.placement import node_architecture
+from hindsight.analysis.capacity.price_book import Discounts, PriceBook
+from hindsight.analysis.capacity.ranking import Candidates, Ranked, rank_types
+from hindsight.analysis.capacity.type_sizes import Size, Sizes
+from hindsight.jobs.console import log
+from hindsight.jobs.warehouse.runs import Run
+from hindsight.jobs.waste.audit_inputs import AuditInputs
+from hindsight.jobs.waste.price_settings import PriceSettings
+from hindsight.jobs.waste.pricing import dollar_worth, price_book
+from hindsight.jobs.waste.wording import listed
+
+
+@dataclass(frozen=True)
+class _Option:
+    offering: Offering
+    size: Size
+    prices: tuple[float, float]  # Not spot, and spot.
+    source: str
+
+
+class Ranking:
+    """Collects the rows of `instance_type_ranking`, one group at a time."""
+
+    def __init__(
+        self, run: Run, inputs: AuditInputs, settings: PriceSettings, commitment: Commitment
+    ) -> None:
+        self._run, self._inputs, self._commitment = run, inputs, commitment
+        self._book, self._sizes = price_book(run.warehouse), Sizes(inputs.history.nodes)
+        self._exported = self._exported_book()
+        self._discounts = Discounts(settings.discount, settings.spot_discount or 0.0)
+        self._dollar = 1.0 if inputs.currency == "USD" else dollar_worth(settings)
+        self._rows: list[dict[str, Any]] = []
+        self._unranked: list[str] = []
+
+    def _exported_book(self) -> PriceBook:
+        """Karpenter's prices, for the types whose size is known."""
+        window = self._run.window
+        rows = self._run.warehouse.rows(
+            "pricing/exported_offerings", start=window.start, end=window.end
+        )
+        return PriceBook(
+            replace(quote.offering, **row)
+            for row in rows
+            if (quote := self._book.quote(row["instance_type"]))
+        )
+
+    def add(
+        self, group: Group, peaks: Sequence[Peak], present: Floats, price: Floats, spot: Floats
+    ) -> None:
+        """`price` and `spot` are those of each hour's packing on the group's own nodes."""
+        known = np.flatnonzero(~np.isnan(price))
+        if not any(peaks[hour].pods or peaks[hour].minimum for hour in known):
+            return
+        options = self._options(group)
+        used = {(node.instance_type or "").lower() for node in group.specs}
+        in_use = np.array([option.offering.instance_type.lower() in used for option in options])
+        ranked: list[Ranked] = []
+        if options:
+            sizes = np.array([option.size.allocatable for option in options])
+            candidates = Candidates(sizes, np.array([option.prices for option in options]), in_use)
+            ranked = rank_types([peaks[hour] for hour in known], present[known], candidates)
+        if not ranked and any(used):
+            self._unranked.append(group.specs[0].group)
+        for entry in ranked:
+            option = options[entry.candidate]
+            costs = entry.nodes * option.prices * present[known, None]
+            saving = (price * present)[known] - costs.sum(axis=1)
+            spot_saving = (spot * present)[known] - costs[:, 1]
+            cash = self._commitment.cash(group.hours[known], saving, spot_saving)
+            # A list price cannot be set against one that was assumed, or that only OpenCost knows.
+            comparable = {node.price_source for node in group.specs} == {option.source}
+            self._rows.append(
+                self._described(group, option, entry)
+                | {
+                    "in_use": bool(in_use[entry.candidate]),
+                    "node_hours": float(entry.nodes.sum(axis=1) @ present[known]),
+                    "cost": float(costs.sum()),
+                    "saving": round(float(saving.sum()), 9) if comparable else None,
+                    "cash_saving": round(float(cash.sum()), 9) if comparable else None,
+                }
+            )
+
+    def _described(self, group: Group, option: _Option, entry: Ranked) -> dict[str, Any]:
+        return {
+            "node_group": group.specs[0].group,
+            "rank": entry.rank,
+            "instance_type": option.offering.instance_type,
+            "price_per_hour": option.prices[int(entry.nodes.sum(axis=0).argmax())],
+            "cpu_allocatable_cores": int(option.size.allocatable[CPU]) / 1000,
+            "memory_allocatable_bytes": int(option.size.allocatable[MEMORY]),
+            "max_pods": int(option.size.allocatable[SLOTS]),
+            "allocatable_source": option.size.source,
+            "peak_nodes": int(entry.nodes.sum(axis=1).max()),
+            "price_source": option.source,
+            "currency": self._inputs.currency,
+        }
+
+    def _options(self, group: Group) -> list[_Option]:
+        """From the first price list that has types for the group, its own source before others."""
+        lists = [(self._book, "imported", "imported", 1.0)]
+        if self._dollar is not None:
+            lists.append((self._book, "built-in", "built-in", self._dollar))
+            if any(node.price_source == "cluster" for node in group.specs):
+                lists.insert(0, (self._exported, "imported", "cluster", self._dollar))
+        ((zone, _),) = Counter(node.zone for node in group.specs).most_common(1)
+        for book, part, source, worth in lists:
+            names = _suitable(book.types(part), group.specs, any_provider=source == "imported")
+            if options := [
+                _Option(*priced, source)
+                for name in names
+                if (priced := self._priced(book, name, zone, worth, group))
+            ]:
+                return options
+        return []
+
+    def _priced(
+        self, book: PriceBook, name: str, zone: str | None, worth: float, group: Group
+    ) -> tuple[Offering, Size, tuple[float, float]] | None:
+        needed = np.unique(self._inputs.history.nodes.spot[group.stretches])
+        prices, offering = [0.0, 0.0], None
+        for spot in map(int, needed):
+            capacity_type = "spot" if spot else "on-demand"
+            quote = book.quote(name, zone, capacity_type)
+            if quote is None or quote.offering.price_per_hour <= 0:
+                return None
+            offering = quote.offering
+            listed_price = offering.price_per_hour * worth
+            prices[spot] = self._discounts.applied(
+                listed_price, capacity_type, offering.capacity_type
+            )
+        assert offering is not None
+        return (
+            offering,
+            self._sizes.of(offering) or self._scaled(offering, group),
+            (prices[0], prices[1]),
+        )
+
+    def _scaled(self, offering: Offering, group: Group) -> Size:
+        """For a type of no known cloud: it reserves the share that the group's own nodes do."""
+        nodes = self._inputs.history.nodes
+        row = group.stretches[nodes.sized[group.stretches]][-1]
+        node, own = nodes.specs[row], nodes.allocatable[row]
+        amounts = [
+            round(own[CPU] * offering.cpu_cores / node.cores),
+            round(int(own[MEMORY]) * offering.memory_bytes / node.memory_bytes),
+            round((offering.gpus or 0) * 1000),
+            offering.max_pods or own[SLOTS],
+        ]
+        return Size(np.array(amounts), "scaled")
+
+    def store(self) -> None:
+        if self._unranked:
+            log.warning(
+                f"No instance types are ranked for {listed(self._unranked)}: no priced type of the "
+                "same cloud and architecture holds every pod. Add some with `hindsight import "
+                "prices`."
+            )
+        empty = pa.table({"node_group": pa.array([], pa.string())})
+        self._run.store("instance_type_ranking", pa.Table.from_pylist(self._rows) or empty)
+
+
+def _suitable(names: list[str], nodes: Sequence[NodeSpec], *, any_provider: bool) -> list[str]:
+    """Of the same cloud and architecture, and not burstable unless the group already is."""
+    providers = {provider_of(node.instance_type, node.provider_id) for node in nodes} - {None}
+    architectures = set(map(node_architecture, nodes)) - {None}
+    bursts = all(is_burstable(node.instance_type or "") for node in nodes)
+    return [
+        name
+        for name in names
+        if (provider_of(name) in (None, *providers) if providers else any_provider)
+        and (not architecture_of(name) or architectures <= {architecture_of(name)})
+        and (bursts or not is_burstable(name))
+    ]
