@@ -139,7 +139,7 @@ def _wanted_runs(runs: StateRuns, series: list[_Series]) -> _Runs:
     value = np.where((runs.value < 0) | (runs.value > highest), np.nan, runs.value + 0.0)
     wanted = (ids != _IGNORED.series_id) & ~(drops_zero & (value == 0))
     columns = ids, value, runs.first_ms, runs.last_ms, runs.last_step_ms
-    return _Runs(*(column[wanted] for column in columns))  # type: ignore[arg-type]
+    return _Runs(*(column[wanted] for column in columns))
 
 
 def _merged(runs: _Runs) -> _Runs:

@@ -4,7 +4,7 @@
 -- id. A run without such a mark joins the marked life that was there at the time. An object with
 -- no mark at all gets a new life after it was seen to be away.
 CREATE OR REPLACE TEMP TABLE state_facts AS
-WITH runs AS MATERIALIZED (
+WITH runs AS NOT MATERIALIZED (
     SELECT
         hash(kind, namespace, name, part, era) AS object,
         series.* EXCLUDE (exporter_node, doubtful_node) REPLACE (

@@ -10,7 +10,8 @@ WITH latest AS (
 SELECT
     _store.cluster_name() AS cluster,
     name AS namespace,
-    merged_objects(list(detail ORDER BY first_ms, detail) FILTER (fact = 'labels' AND detail <> '')) AS labels,
+    merged_objects(list(detail ORDER BY first_ms, detail) FILTER (fact = 'labels' AND detail <> ''))
+        AS labels,
     merged_objects(list(detail ORDER BY first_ms, detail) FILTER (fact = 'annotations' AND detail <> ''))
         AS annotations
 FROM latest

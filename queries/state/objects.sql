@@ -8,9 +8,9 @@ WITH facts AS (
         max(possible(value)) AS amount,
         CASE fact
             WHEN 'scale_target' THEN max(detail)
-            WHEN 'target_metric' THEN as_array(list(
-                if(fact = 'target_metric', json_merge_patch(detail, json_object('target', value))::VARCHAR, NULL)
-            ))
+            WHEN 'target_metric' THEN as_array(list(json_merge_patch(
+                if(fact = 'target_metric', detail, '{}'), json_object('target', possible(value))
+            )::VARCHAR))
         END AS text
     FROM state_slices
     WHERE kind NOT IN ('pod', 'node')

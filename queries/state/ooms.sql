@@ -51,9 +51,9 @@ unfollowed AS (
 -- Without a stated time it counts only if the flag was seen to appear, and not just to be there.
 by_appearance AS (
     SELECT flag.life, flag.container, coalesce(
-        max((value * 1000)::BIGINT) FILTER (
+        (max(value * 1000) FILTER (
             flag.fact = 'oom' AND beside.fact = 'completed' AND value * 1000 <= flag.first_ms
-        ),
+        ))::BIGINT,
         max(flag.first_ms) FILTER (
             beside.first_ms < flag.first_ms
             OR flag.fact = 'oom' AND flag.first_ms <= first_seen AND NOT start_clipped

@@ -38,7 +38,8 @@ SELECT
         WHEN owner_kind IS NULL OR owner_kind = 'Node' THEN {kind: 'Pod', name: name}
         WHEN parent.kind <> '' THEN parent
         WHEN parent IS NOT NULL THEN stated.owner
-        WHEN owner_kind = 'ReplicaSet' AND regexp_matches(stated.owner.name, '.-([^-]*\d[^-]*|[^-aeiou]{5,})$')
+        WHEN owner_kind = 'ReplicaSet'
+                AND regexp_matches(stated.owner.name, '.-([^-]*\d[^-]*|[^-aeiou]{5,})$')
             THEN {kind: 'Deployment', name: regexp_replace(stated.owner.name, '-[^-]*$', '')}
         WHEN owner_kind = 'Job' AND regexp_matches(stated.owner.name, '.-(\d{8}|1\d{9})$')
             THEN {kind: 'CronJob', name: regexp_replace(stated.owner.name, '-\d+$', '')}

@@ -69,7 +69,11 @@ traits AS (
         nullif(max(note) FILTER (fact = 'info'), '') AS priority_class,
         coalesce(
             (min(value * 1000) FILTER (fact = 'became_ready' AND value > 0 AND NOT isnan(value)))::BIGINT,
-            min(first_ms) FILTER (fact = 'ready' AND value = 1 AND (first_ms > first_seen OR NOT start_clipped))
+            -- A pod that was ready when observation began became so at a time unknown.
+            nullif(
+                min(first_ms) FILTER (fact = 'ready' AND value = 1),
+                min(first_ms) FILTER (fact = 'ready' AND start_clipped)
+            )
         ) AS ready_ms
     FROM state_facts
     JOIN state_lives USING (life)

@@ -22,7 +22,7 @@ SELECT
     (value - coalesce(
         lag(value) OVER in_order,
         if(NOT start_clipped AND first_ms <= start_ms + $longest_step_ms, 0, value)
-    ))::INTEGER AS restarts,
+    ))::BIGINT AS restarts,
     first_ms >= era_start AND first_ms < era_end AS in_era
 FROM counts
 JOIN state_lives USING (life)

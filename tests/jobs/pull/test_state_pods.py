@@ -119,6 +119,7 @@ CASES = [
     *Pod("turned-ready", start=600)
     .running()
     .add("status_ready", steps(0, 0, 720, 1), condition="true"),
+    *Pod("was-ready").add("status_ready", steps(0, 1, 600, 0, 720, 1), condition="true"),
     *with_sidecar("sidecar", migrate=0.2),
     *with_sidecar("big-init", migrate=2).add("overhead_cpu_cores", 0.25),
     *Pod("scheduler").running(),
@@ -287,6 +288,7 @@ def test_readiness_is_dated_by_its_time_or_else_by_the_scrape_that_showed_it(pul
     ready = f"DISTINCT epoch(ready_time) - {T0}"
     assert pulled.rows("pods", "scheduled", ready) == [(1000,)]
     assert pulled.rows("pods", "turned-ready", ready) == [(720,)]
+    assert pulled.rows("pods", "was-ready", ready) == [(None,)]
 
 
 def test_a_sidecar_adds_to_the_request_and_a_small_init_container_does_not(pulled):

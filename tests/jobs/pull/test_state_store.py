@@ -1,20 +1,21 @@
 """Stored state depends on the samples alone, and not on how they were cut into chunks."""
 
 from itertools import pairwise
+from random import Random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hindsight.jobs.pull.dialect import Dialect, LabelSettings
-from hindsight.jobs.pull.state_metrics import StateSettings
+from hindsight.jobs.pull.state_metrics import StateSettings, metrics
 from hindsight.jobs.pull.state_runs import state_runs
 from hindsight.jobs.pull.state_store import store_state
 from hindsight.jobs.pull.state_tables import derive_state
 from hindsight.jobs.settings import DatabaseSettings
 from hindsight.jobs.sources.prometheus.series import SeriesBlock
 from hindsight.jobs.warehouse.database import open_warehouse
-from support.prometheus import T0
+from support.prometheus import T0, series
 from support.state_series import HOUR, SPAN, Node, Pod, steps, without
 
 MARGIN = 330
@@ -108,5 +109,52 @@ def test_pods_come_back_as_they_lived(warehouse, lives):
 
 def test_a_steady_series_is_one_row_however_many_chunks_it_came_in(warehouse):
     chunks = list(pairwise(range(0, HOUR + 1, 300)))
-    series, runs = stored_anew(warehouse, list(Pod("shop").info()), chunks)
-    assert (len(series), len(runs)) == (1, 1)
+    identities, runs = stored_anew(warehouse, list(Pod("shop").info()), chunks)
+    assert (len(identities), len(runs)) == (1, 1)
+
+
+LABEL_VALUES = {
+    "namespace": ["shop"],
+    "uid": ["a", "b", ""],
+    "container": ["app", "app", "proxy", ""],
+    "node": ["n1", "n1", "n2", ""],
+    "resource": ["cpu", "memory", "pods", "nvidia_com_gpu", ""],
+    "phase": ["Running", "Failed"],
+    "reason": ["OOMKilled"],
+    "condition": ["Ready", "true"],
+    "status": ["true"],
+    "type": ["hard", "Container", ""],
+    "constraint": ["max"],
+    "owner_kind": ["ReplicaSet", "Job", ""],
+    "toleration_seconds": ["1", "x"],
+    **{
+        name: ["x", "x", 'x"\\\n{', ""]
+        for names in (
+            "pod owner_name replicaset job_name key label_a annotation_team provider_id hpa",
+            "poddisruptionbudget resourcequota limitrange target_name instance_type",
+        )
+        for name in names.split()
+    },
+}
+VALUES = [0, 1, 1, 1, 2.5, -1, 2**31 - 1, 2**48, 1e300, T0 - HOUR, T0 + 700, T0 + 2000, T0 + 9999]
+
+
+def nonsense(random):
+    for metric in list(metrics(StateSettings())) * 3:
+        labels = {name: random.choice(values) for name, values in LABEL_VALUES.items()}
+        value = steps(-HOUR, random.choice(VALUES), random.randrange(HOUR), random.choice(VALUES))
+        start, end = sorted(random.sample(range(-300, HOUR + 300), 2))
+        yield series(metric, value, start=start, end=end, step=random.choice([60, 400]), **labels)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nonsense_still_gives_stretches_within_the_window_that_never_overlap(warehouse, seed):
+    stored_anew(warehouse, list(nonsense(Random(seed))), [(0, HOUR)])
+    derive_state(warehouse)
+    for table, key in (("pods", "pod"), ("containers", "pod, container"), ("nodes", "node")):
+        spans = warehouse.connection.execute(
+            f"SELECT lag(epoch(end_time) - {T0}, 1, 0) "
+            f"OVER (PARTITION BY {key} ORDER BY start_time), {SPAN} FROM _store.{table}"
+        ).fetchall()
+        assert spans
+        assert all(before <= start < end <= HOUR for before, start, end in spans)
