@@ -28,3 +28,10 @@ UPDATE _store.containers SET start_time = $before WHERE start_time < $before;
 UPDATE _store.pods SET start_time = $before, start_clipped = true WHERE start_time < $before;
 UPDATE _store.nodes SET start_time = $before, start_clipped = true WHERE start_time < $before;
 UPDATE coverage SET start_time = $before WHERE start_time < $before;
+
+DELETE FROM node_usage WHERE timestamp < $before;
+DELETE FROM _store.listings WHERE seen_at < $before;
+DELETE FROM _store.sightings WHERE last_seen < $before;
+UPDATE _store.sightings
+SET first_seen = (SELECT min(seen_at) FROM _store.listings WHERE listings.kind = sightings.kind)
+WHERE first_seen < $before;
