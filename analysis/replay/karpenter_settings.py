@@ -1,0 +1,317 @@
+"""Karpenter's settings: NodePools from their manifests, and overrides under upstream's names."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+from hindsight.analysis.capacity.taints import Taint
+from hindsight.analysis.replay.disruption_budgets import Budget, read_budget
+from hindsight.analysis.units import (
+    HOUR_US,
+    SECOND_US,
+    format_duration,
+    parse_duration,
+    parse_quantity,
+    to_micros,
+)
+
+POLICIES = ("WhenEmpty", "WhenEmptyOrUnderutilized", "Balanced")
+_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte")
+_LIMIT_UNITS = {"cpu": 1000, "memory": 1, "nvidia.com/gpu": 1000, "amd.com/gpu": 1000, "nodes": 1}
+
+
+class PoolRequirement(NamedTuple):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+    min_values: int = 0
+
+
+@dataclass(frozen=True)
+class NodePool:
+    """Durations are microseconds, and None is Never."""
+
+    name: str = "default"
+    # It stands in for manifests: it manages every node, and gives a node any label that pods ask.
+    assumed: bool = False
+    weight: int = 0
+    requirements: tuple[PoolRequirement, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    limits: Mapping[str, int] = field(default_factory=dict)  # In millicores, bytes and so on.
+    static: bool = False
+    policy: str = "WhenEmptyOrUnderutilized"
+    consolidate_after: int | None = 0
+    expire_after: int | None = 720 * HOUR_US
+    termination_grace: int | None = None
+    budgets: tuple[Budget, ...] = (Budget(10, percent=True),)
+    cost_tolerance: float = 0.0
+    price_improvement: float = 0.0
+    balanced_k: float = 2.0
+
+
+@dataclass(frozen=True)
+class KarpenterSettings:
+    pools: tuple[NodePool, ...] = (NodePool(assumed=True),)
+    version: str = "1.14"
+    spot_to_spot: bool = False
+    batch_idle: int = SECOND_US
+    batch_max: int = 10 * SECOND_US
+    preference_policy: str = "Respect"
+    min_values_policy: str = "Strict"
+
+
+def _choice(*choices: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        for choice in choices:
+            if choice.lower() == text.lower():
+                return choice
+        raise ValueError(f"{text!r} is none of {', '.join(choices)}")
+
+    return read
+
+
+def _version(text: str) -> str:
+    return _choice("1.13", "1.14")(re.sub(r"^v?(\d+\.\d+)(\.\d+)?$", r"\1", text))
+
+
+def _duration(text: str) -> int:
+    return to_micros(parse_duration(text))
+
+
+def _duration_or_never(text: str) -> int | None:
+    return None if text.lower() == "never" else _duration(text)
+
+
+def _lifetime(text: str) -> int | None:
+    if (lifetime := _duration_or_never(text)) == 0:
+        raise ValueError("nodes would expire as they are launched; give a longer time, or Never")
+    return lifetime
+
+
+def _amount(text: str) -> float:
+    try:
+        if math.isfinite(amount := float(text)) and amount >= 0:
+            return amount
+    except ValueError:
+        pass
+    raise ValueError(f"{text!r} is not a number of 0 or more")
+
+
+def _share(text: str) -> float:
+    share = _amount(text[:-1]) / 100 if text.endswith("%") else _amount(text)
+    if share > 1:
+        raise ValueError(f"{text!r} is more than the whole price; write a tenth as 0.1 or 10%")
+    return share
+
+
+def _positive(text: str) -> float:
+    if not (amount := _amount(text)):
+        raise ValueError("it must be above 0")
+    return amount
+
+
+def _show_duration(micros: int | None) -> str:
+    if micros is None:
+        return "Never"
+    if micros and micros % HOUR_US == 0:
+        return f"{micros // HOUR_US}h"
+    short = format_duration(timedelta(microseconds=micros))
+    exact = "d" not in short and _duration(short) == micros
+    return short if exact else f"{micros / SECOND_US:.3f}".rstrip("0").rstrip(".") + "s"
+
+
+@dataclass(frozen=True)
+class Knob:
+    """A setting that `--set` and `--vary` take."""
+
+    attribute: str
+    about: str
+    read: Callable[[str], Any]
+    show: Callable[[Any], str] = str
+    upstream: bool = True  # False for a proposal, which no release of Karpenter has.
+
+    @property
+    def per_pool(self) -> bool:
+        return self.attribute in NodePool.__dataclass_fields__
+
+
+KNOBS: dict[str, Knob] = {
+    "consolidationPolicy": Knob("policy", ", ".join(POLICIES), _choice(*POLICIES)),
+    "consolidateAfter": Knob(
+        "consolidate_after",
+        "How long a node's pods must not change, or Never",
+        _duration_or_never,
+        _show_duration,
+    ),
+    "budget": Knob(
+        "budgets",
+        "Nodes that may be disrupted at once, such as 3 or 10%; replaces all budgets",
+        lambda text: (read_budget({"nodes": text}),),
+        lambda budgets: "; ".join(map(str, budgets)) or "none",
+    ),
+    "expireAfter": Knob("expire_after", "A node's lifetime, or Never", _lifetime, _show_duration),
+    "terminationGracePeriod": Knob(
+        "termination_grace", "The longest drain, or Never", _duration_or_never, _show_duration
+    ),
+    "costTolerance": Knob(
+        "cost_tolerance", "Least saving, in money per hour", _amount, "{:g}".format, upstream=False
+    ),
+    "priceImprovement": Knob(
+        "price_improvement",
+        "Least saving, as a share of the removed nodes' price",
+        _share,
+        "{:g}".format,
+        upstream=False,
+    ),
+    "balancedK": Knob(
+        "balanced_k", "Balanced needs a score of 1/k", _positive, "{:g}".format, upstream=False
+    ),
+    "version": Knob("version", "1.14 or 1.13", _version),
+    "SpotToSpotConsolidation": Knob(
+        "spot_to_spot",
+        "The feature gate: true or false",
+        lambda text: _choice("true", "false")(text) == "true",
+        lambda on: str(on).lower(),
+    ),
+    "batchIdleDuration": Knob("batch_idle", "Quiet that ends a batch", _duration, _show_duration),
+    "batchMaxDuration": Knob("batch_max", "The longest batch", _duration, _show_duration),
+    "preferencePolicy": Knob(
+        "preference_policy", "Respect or Ignore", _choice("Respect", "Ignore")
+    ),
+    "minValuesPolicy": Knob(
+        "min_values_policy", "Strict or BestEffort", _choice("Strict", "BestEffort")
+    ),
+}
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[-_]", "", name).lower()
+
+
+_ALIASES = {_folded(name): name for name in KNOBS} | {
+    "k": "balancedK",
+    "budgets": "budget",
+    "karpenterversion": "version",
+    "spottospot": "SpotToSpotConsolidation",
+}
+
+
+def knob_name(written: str) -> str:
+    """The name in `KNOBS` of `NAME` or `POOL.NAME`, in any case and with or without dashes."""
+    name = written.rpartition(".")[2]
+    if _folded(name) in _ALIASES:
+        return _ALIASES[_folded(name)]
+    near = get_close_matches(_folded(name), _ALIASES, n=1)
+    hint = f"did you mean {_ALIASES[near[0]]}?" if near else f"there are {', '.join(KNOBS)}"
+    raise ValueError(f"Karpenter has no setting {name!r}; {hint}")
+
+
+def karpenter_settings(
+    manifests: Iterable[Mapping[str, Any]] = (), overrides: Mapping[str, str] | None = None
+) -> KarpenterSettings:
+    """From whole NodePool objects, and `NAME` or `POOL.NAME` overrides. Raises ValueError."""
+    pools = tuple(map(read_node_pool, manifests))
+    settings = KarpenterSettings(pools) if pools else KarpenterSettings()
+    # What is said of one pool beats what is said of all.
+    for written, text in sorted((overrides or {}).items(), key=lambda pair: "." in pair[0]):
+        settings = _overridden(settings, written, str(text).strip())
+    if settings.version == "1.13" and any(pool.policy == "Balanced" for pool in settings.pools):
+        raise ValueError("Karpenter 1.13 has no Balanced policy; set version=1.14")
+    return settings
+
+
+def _overridden(settings: KarpenterSettings, written: str, text: str) -> KarpenterSettings:
+    knob, only = KNOBS[knob_name(written)], written.rpartition(".")[0]
+    try:
+        change = {knob.attribute: knob.read(text)}
+    except ValueError as error:
+        raise ValueError(f"{written}: {error}") from None
+    if only and not knob.per_pool:
+        raise ValueError(f"{written}: this holds for all NodePools; leave out '{only}.'")
+    if not knob.per_pool:
+        return replace(settings, **change)
+    names = [pool.name for pool in settings.pools]
+    if only and only not in names:
+        raise ValueError(f"{written}: there is no NodePool {only!r}; there are {', '.join(names)}")
+    pools = (replace(p, **change) if only in ("", p.name) else p for p in settings.pools)
+    return replace(settings, pools=tuple(pools))
+
+
+def described(settings: KarpenterSettings) -> dict[str, str]:
+    """Every setting in force, as `NAME`, or as `POOL.NAME` where the pools differ."""
+    shown = {}
+    for name, knob in KNOBS.items():
+        if not knob.per_pool:
+            shown[name] = knob.show(getattr(settings, knob.attribute))
+            continue
+        texts = {f"{p.name}.{name}": knob.show(getattr(p, knob.attribute)) for p in settings.pools}
+        shown |= (
+            texts if len(set(texts.values())) > 1 else dict.fromkeys([name], *{*texts.values()})
+        )
+    return shown
+
+
+def proposals_in_force(settings: KarpenterSettings) -> list[str]:
+    """The settings that upstream does not have, where they change anything."""
+    return [
+        name
+        for name, knob in KNOBS.items()
+        if not knob.upstream
+        and any(
+            getattr(pool, knob.attribute) != getattr(NodePool(), knob.attribute)
+            for pool in settings.pools
+        )
+    ]
+
+
+def read_node_pool(manifest: Mapping[str, Any]) -> NodePool:
+    name = str((manifest.get("metadata") or {}).get("name") or "default")
+    try:
+        return _node_pool(name, manifest.get("spec") or {})
+    except (ValueError, TypeError, AttributeError) as error:
+        raise ValueError(f"NodePool {name}: {error}") from None
+
+
+def _node_pool(name: str, spec: Mapping[str, Any]) -> NodePool:
+    template, disruption = spec.get("template") or {}, dict(spec.get("disruption") or {})
+    metadata, node = template.get("metadata") or {}, template.get("spec") or {}
+    if disruption.get("consolidationPolicy") == "WhenUnderutilized":  # Its name in v1beta1.
+        disruption["consolidationPolicy"] = "WhenEmptyOrUnderutilized"
+    given = {
+        KNOBS[key].attribute: KNOBS[key].read(str(value))
+        for key, value in (disruption | dict(node)).items()
+        if key in KNOBS and KNOBS[key].per_pool and value is not None
+    }
+    if disruption.get("budgets") is not None:
+        given["budgets"] = tuple(map(read_budget, disruption["budgets"]))
+    return NodePool(
+        name,
+        weight=int(spec.get("weight") or 0),
+        requirements=tuple(map(_requirement, node.get("requirements") or ())),
+        labels={key: str(value) for key, value in (metadata.get("labels") or {}).items()},
+        annotations={key: str(value) for key, value in (metadata.get("annotations") or {}).items()},
+        taints=tuple(
+            Taint(*(str(taint.get(part) or "") for part in Taint._fields))
+            for taint in node.get("taints") or ()
+        ),
+        limits={
+            key: int(parse_quantity(value) * _LIMIT_UNITS.get(key, 1))
+            for key, value in (spec.get("limits") or {}).items()
+        },
+        static=spec.get("replicas") is not None,
+        **given,
+    )
+
+
+def _requirement(part: Mapping[str, Any]) -> PoolRequirement:
+    operator = _choice(*_OPERATORS)(str(part.get("operator")))
+    values = tuple(map(str, part.get("values") or ()))
+    if operator[:2] in ("Gt", "Lt") and not (len(values) == 1 and values[0].isdecimal()):
+        raise ValueError(f"{part.get('key')} {operator} needs one whole number")
+    return PoolRequirement(str(part.get("key")), operator, values, int(part.get("minValues") or 0))

@@ -1,0 +1,238 @@
+"""What goes into a replay, and what comes out.
+
+Times and durations are microseconds. Keys of labels and annotations may be spelled either as in a
+manifest or as kube-state-metrics spells them.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from hindsight.analysis.capacity.selectors import Labels
+from hindsight.analysis.capacity.taints import Taint
+from hindsight.analysis.units import SECOND_US
+
+
+class Resources(NamedTuple):
+    """Whole numbers, so that a pod that fits exactly does fit."""
+
+    millicores: int
+    memory_bytes: int
+    milligpus: int = 0
+    pods: int = 1
+
+
+class Workload(NamedTuple):
+    namespace: str
+    kind: str
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class PodShape:
+    """What the pods of one revision of a workload share. `constraints` is as in table `pods`."""
+
+    workload: Workload
+    requests: Resources
+    labels: Labels = field(default_factory=dict)
+    annotations: Labels = field(default_factory=dict)
+    tolerations: Sequence[Mapping[str, Any]] = ()
+    constraints: Mapping[str, Any] = field(default_factory=dict)
+    zone: str | None = None  # Where a volume pins it.
+    pdbs: tuple[int, ...] = ()  # Those that cover it, by position in `Inputs.pdbs`.
+
+
+class Replica(NamedTuple):
+    """One pod is wanted from `start` until `end`. If it is evicted, another takes its place.
+
+    When a Deployment shrinks, the pod that goes is the one that its controller would choose,
+    unless this replica's own pod still runs on `node`.
+    """
+
+    shape: int  # By position in `Inputs.shapes`.
+    start: int  # May lie before the window; for a pod with a `node`, it is when it was bound.
+    end: int | None = None
+    node: str | None = None  # Where it runs at the window's start. Ignored if it starts later.
+    name: str = ""
+    # A job ignores `end`: it runs this long once bound, and from the beginning if evicted.
+    runs_for: int | None = None
+
+
+@dataclass(frozen=True)
+class DaemonSet:
+    """One pod on each node that its shape accepts, from `start` until `end`."""
+
+    shape: int
+    start: int | None = None
+    end: int | None = None
+    # Of `Inputs.nodes`, those that run it, whatever its shape says. None: ask the shape.
+    nodes: frozenset[str] | None = None
+    on_new_nodes: bool = True  # False for static pods, which belong to their nodes alone.
+
+
+@dataclass(frozen=True)
+class Pdb:
+    """`min_available` and `max_unavailable` are a count or a percentage, such as `25%`."""
+
+    name: str  # namespace/name
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+
+
+class Offer(NamedTuple):
+    """With no zone or capacity type, it matches any."""
+
+    price_per_hour: float
+    zone: str | None = None
+    capacity_type: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class InstanceType:
+    """The labels that follow from its name and size need not be given."""
+
+    name: str
+    capacity: Resources
+    allocatable: Resources
+    offers: tuple[Offer, ...]
+    labels: Labels = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class NodeRecord:
+    """A node of history.
+
+    One that the autoscaler manages is taken only if it is there at the window's start, and its
+    `end` is ignored. Any other comes and goes as recorded.
+    """
+
+    name: str
+    capacity: Resources
+    allocatable: Resources
+    start: int  # May lie before the window; expiry counts from it.
+    end: int | None = None
+    price_per_hour: float | None = None  # None: as `Inputs.instance_types` says, if it does.
+    group: str | None = None
+    instance_type: str | None = None
+    zone: str | None = None
+    capacity_type: str | None = None
+    labels: Labels = field(default_factory=dict)
+    annotations: Labels = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    ready_at: int | None = None  # If it is still booting at the window's start.
+    broken: bool = False  # NotReady throughout: it takes no pods, and uses up budget.
+    cordoned: bool = False
+    last_pod_event: int | None = None  # Before the window. The starts of its pods count anyway.
+
+
+@dataclass(frozen=True)
+class Delays:
+    node_start: int = 60 * SECOND_US  # From launch until it takes pods.
+    node_stop: int = 60 * SECOND_US  # From its last eviction until it is no longer paid for.
+    pod_start: int = 10 * SECOND_US  # From binding until Ready, which is what a PDB counts.
+
+
+@dataclass(frozen=True)
+class Inputs:
+    start: int
+    end: int
+    shapes: Sequence[PodShape]
+    replicas: Sequence[Replica]
+    instance_types: Sequence[InstanceType] = ()
+    nodes: Sequence[NodeRecord] = ()
+    daemon_sets: Sequence[DaemonSet] = ()
+    pdbs: Sequence[Pdb] = ()
+    delays: Delays = Delays()
+    namespace_labels: Mapping[str, Labels] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class NodeLife:
+    """A node of the replay. `start` is clipped to the window; `end` is None if it outlives it."""
+
+    name: str
+    group: str | None
+    instance_type: str | None
+    zone: str | None
+    capacity_type: str | None
+    start: int
+    end: int | None
+    capacity: Resources
+    allocatable: Resources
+    price_per_hour: float | None
+    labels: Labels
+    taints: tuple[Taint, ...]
+    launched: bool  # By the replay, and not taken from history.
+    managed: bool
+
+
+class Eviction(NamedTuple):
+    time: int
+    shape: int
+    pod: str  # The replica's name.
+    node: str
+
+
+Rule = Literal["provisioning", "emptiness", "multi-node", "single-node", "expiry"]
+
+
+@dataclass(frozen=True)
+class Move:
+    time: int  # When it began, which is after any validation.
+    rule: Rule
+    removed: tuple[str, ...]
+    launched: tuple[str, ...]
+    saving_per_hour: float | None  # Removed less launched; None if a price is unknown.
+    evicted: tuple[Eviction, ...]
+    reason: str  # One sentence.
+
+    @property
+    def action(self) -> Literal["launch", "delete", "replace"]:
+        if not self.removed:
+            return "launch"
+        return "replace" if self.launched else "delete"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The first rule that kept a node over a stretch of time, or the move that took it."""
+
+    start: int
+    end: int
+    rule: str
+    reason: str  # One sentence.
+    move: int | None = None  # By position in `Outcome.moves`.
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: Literal[
+        "unknown-instance-type",
+        "missing-price",
+        "fits-nowhere",
+        "overfull-node",
+        "stalled-drain",
+        "not-modelled",
+    ]
+    subject: str  # A type, a node, or namespace/workload.
+    reason: str  # One sentence.
+
+
+@dataclass(frozen=True)
+class Outcome:
+    cost: float  # Of the nodes that have a price; see `unpriced_node_hours`.
+    # No fleet could have held the pods that ran for less. None if a node has no price.
+    cost_lower_bound: float | None
+    node_hours: float
+    unpriced_node_hours: float
+    nodes_launched: int
+    nodes_removed: int  # By the autoscaler, and gone by the window's end.
+    pods_evicted: int  # Without DaemonSet pods.
+    pod_pending_seconds: float
+    pods_pending_at_end: int
+    nodes: tuple[NodeLife, ...]
+    moves: tuple[Move, ...]
+    evictions: Mapping[Workload, int]
+    pending_seconds: Mapping[Workload, float]
+    problems: tuple[Problem, ...]
+    verdicts: tuple[Verdict, ...] = ()  # For the node that `why` named; empty if there is none.

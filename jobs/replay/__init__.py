@@ -1,0 +1,1 @@
+"""Replay stored history under other settings."""
