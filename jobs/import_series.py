@@ -1,6 +1,7 @@
 """Put saved scrapes and Prometheus replies into the warehouse, as a pull would."""
 
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from hindsight.analysis.units import plural
@@ -8,12 +9,15 @@ from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError
 from hindsight.jobs.pull.clusters import ClusterGuard
 from hindsight.jobs.pull.dialect import Dialect, LabelSettings
+from hindsight.jobs.pull.state_metrics import StateSettings, selectors
+from hindsight.jobs.pull.usage_series import METRICS
 from hindsight.jobs.sources.files import query_results
 from hindsight.jobs.sources.files.query_results import USAGE_COLUMNS
 from hindsight.jobs.sources.files.replies import Series, read_reply
 from hindsight.jobs.sources.files.saved import SavedFile
 from hindsight.jobs.sources.files.scrapes import read_scrapes
 from hindsight.jobs.sources.files.settings import FileSettings
+from hindsight.jobs.sources.files.text import shown
 from hindsight.jobs.sources.kubernetes.top import WHOLE_POD
 from hindsight.jobs.sources.prometheus.series import SeriesBlock
 from hindsight.jobs.warehouse.database import Warehouse
@@ -37,8 +41,11 @@ def import_series(
     for file in replies:
         series = _labelled(read_reply(file), settings)
         if file in held:
-            computed.append(_Computed(file, held[file], series))
+            raw += filter(query_results.is_raw, series)
+            if rest := list(filterfalse(query_results.is_raw, series)):
+                computed.append(_Computed(file, held[file], rest))
         elif all(one.labels.get("__name__") for one in series):
+            _warn_if_unread(file, series)
             raw += series
         else:
             raise query_results.nameless(file)
@@ -52,6 +59,15 @@ def import_series(
         store_series(warehouse, SeriesBlock.of(raw), labels)
     samples = sum(len(one.values) for one in read)
     return f"{plural(samples, 'sample')} of {len(read):,} series"
+
+
+def _warn_if_unread(file: SavedFile, series: Sequence[Series]) -> None:
+    known = {*METRICS, *(selector.metric for selector in selectors(StateSettings()))}
+    if (names := {one.labels["__name__"] for one in series}) and not names & known:
+        log.warning(
+            f"{file.name} holds {shown(min(names))}, which is not read. If it can stand for a "
+            "column such as cpu_cores or memory_bytes, say so with --holds."
+        )
 
 
 def _labelled(series: Iterable[Series], settings: FileSettings) -> list[Series]:
@@ -71,7 +87,7 @@ def _identified(
     for file, column, series in computed:
         own = [one for one in series if guard.matches(one.labels)]
         own = query_results.identified(file, column, own, Dialect(labels))
-        if series and not own:
+        if not own:
             raise InputError(f"{file.name} has no series left to read. Check --select and --holds.")
         # What was matched, such as the cluster, must match again when the series are stored.
         matched = {label: value for label, _, value in guard.matchers}

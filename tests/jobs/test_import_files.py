@@ -216,3 +216,8 @@ def test_one_cluster_is_picked_out_of_a_file(hindsight):
     assert "--set cluster=prod" in hindsight.error("import", "usage", "file")
     hindsight("import", "usage", "file", "--set=cluster=prod")
     assert samples(hindsight) == SAMPLES
+
+
+def test_an_unknown_capacity_type_is_pointed_out(hindsight):
+    result = hindsight.load("nodes", f"{NODES},capacity_type\nn1,2026-01-01,4,9,4,9,sopt")
+    assert "capacity_type has values that no price can match" in result.stderr

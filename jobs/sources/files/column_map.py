@@ -158,7 +158,9 @@ def _check_complete(
 
 def _nearest(unknown: Sequence[str], free: Sequence[str]) -> tuple[str, str] | None:
     pairs = [(header, column) for header in unknown[:50] for column in free if header.isprintable()]
-    likeness = {pair: SequenceMatcher(None, *map(folded, pair)).ratio() for pair in pairs}
+    likeness = {
+        pair: SequenceMatcher(None, folded(pair[0]), folded(pair[1])).ratio() for pair in pairs
+    }
     best = max(likeness, key=likeness.__getitem__, default=None)
     return best if best and likeness[best] >= 0.5 else None
 

@@ -15,6 +15,12 @@ MOST_DEPTH = 100
 MOST_ALIASED_VALUES = 1_000_000
 
 _TOO_DEEP = f"it is nested more than {MOST_DEPTH} deep, which is the limit"
+_CURES = {
+    "\t": "Indent with spaces, not tabs.",
+    "\xa0": "Replace its no-break spaces with plain ones.",
+    "```": "Remove the ``` lines.",
+    "{{": "If it is a template, render it first, as with `helm template`.",
+}
 _TAG = "tag:yaml.org,2002:"
 _BLANK = re.compile(r"[\s\ufeff]*")
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*["}]|\[)')
@@ -36,7 +42,7 @@ class _Loader(yaml.CSafeLoader):
         seen = set()
         for key, _ in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise _fault("a key is not plain text; is this a template?", key)
+                raise _fault("a key is not plain text", key)
             if key.tag != f"{_TAG}merge":
                 if key.value in seen:
                     raise _fault(f"{key.value} stands twice; is a --- line missing?", key)
@@ -45,12 +51,12 @@ class _Loader(yaml.CSafeLoader):
         return {key.value: self.construct_object(value, deep) for key, value in node.value}
 
 
-def _fault(problem: str, where: yaml.Node | yaml.Event) -> yaml.MarkedYAMLError:
+def _fault(problem: str, where: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=where.start_mark)
 
 
 for _name in ("binary", "timestamp", "set", "omap", "pairs"):
-    _Loader.add_constructor(_TAG + _name, yaml.SafeLoader.construct_undefined)
+    _Loader.add_constructor(_TAG + _name, _Loader.construct_undefined)
 
 
 def read_documents(path: Path, name: str | None = None) -> list[object]:
@@ -65,14 +71,19 @@ def parse_documents(text: str, name: str) -> list[object]:
         _check_yaml_size(text)
         return [item for item in yaml.load_all(text, _Loader) if item is not None]
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        problem = _TOO_DEEP if "nesting depth" in str(error.problem) else error.problem
-        raise InputError(
-            f"{name}{line}: this YAML cannot be read: {problem}. Mend it or save it again."
-        ) from None
+        raise _explained(error, text, name) from None
     except (yaml.YAMLError, ValueError, LookupError) as error:  # The last two: a wrong !!tag.
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"{name} cannot be read: {cause}. Mend it or save it again.") from None
+
+
+def _explained(error: yaml.MarkedYAMLError, text: str, name: str) -> InputError:
+    """The line itself is not shown, since it may be a Secret's."""
+    number = error.problem_mark.line + 1 if error.problem_mark else 1
+    problem = _TOO_DEEP if "nesting depth" in str(error.problem) else error.problem
+    nearby = "".join(text.split("\n", number)[max(number - 2, 0) : number])
+    cure = next((cure for sign, cure in _CURES.items() if sign in nearby), "Mend it.")
+    return InputError(f"{name}, line {number}: this YAML cannot be read: {problem}. {cure}")
 
 
 def _json_documents(text: str, name: str) -> list[object]:

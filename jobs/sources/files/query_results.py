@@ -68,6 +68,7 @@ def identified(
     """The series with only our own labels. Those of a pod count if there are none of containers."""
     of_nodes = "_capacity_" in column or "_allocatable_" in column
     by_container = any(dialect.container(one.labels) for one in series)
+    by_pod = any(dialect.pod(one.labels) for one in series)
     kept = []
     for one in series:
         labels = {"node": dialect.node(one.labels)}
@@ -79,15 +80,32 @@ def identified(
                 continue
             namespace, pod = dialect.namespace(one.labels), dialect.pod(one.labels)
             labels |= {"namespace": namespace, "pod": pod, "container": container}
-        if of_nodes or labels["pod"] or not any(dialect.pod(s.labels) for s in series):
+        if of_nodes or labels["pod"] or not by_pod:
             _check_named(file, one, labels, ("node",) if of_nodes else ("pod", "namespace"))
             kept.append(_possible(one._replace(labels=labels), column))
-    if left_out := sum(np.count_nonzero(one.values == -1) for one in kept):
+    if column == "cpu_cores":
+        _check_is_rate(file, kept)
+    if left_out := sum(int((one.values == -1).sum()) for one in kept):
         log.warning(
             f"{file.name} has {plural(left_out, 'impossible value')} of {column} (negative, "
             "infinite or absurdly large), left out as unknown. Check its query and its unit."
         )
     return [Series(s.labels, s.times_ms[s.values >= 0], s.values[s.values >= 0]) for s in kept]
+
+
+def _check_is_rate(file: SavedFile, series: Sequence[Series]) -> None:
+    changes = np.concatenate([[], *(np.diff(one.values[one.values >= 0]) for one in series)])
+    if np.count_nonzero(changes > 0) > 30 + 20 * np.count_nonzero(changes < 0):
+        log.warning(
+            f"The values of {file.name} hardly ever fall, as if they were CPU seconds and not "
+            "cores. If so, put rate(...[5m]) into the query, and import it into a new --db."
+        )
+
+
+def is_raw(one: Series) -> bool:
+    """Counters and the series of kube-state-metrics say what they are, whatever --holds says."""
+    name = one.labels.get("__name__", "")
+    return name.endswith("_total") or name.startswith("kube_")
 
 
 def _check_named(

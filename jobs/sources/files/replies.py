@@ -62,7 +62,7 @@ def _results(
 def _check_whole(reply: dict[str, Any], name: str) -> None:
     if reply.get("status", "success") != "success":
         raise InputError(
-            f"{name} is the reply to a query that failed: {shown(reply.get('error'))}. "
+            f"{name} is the reply to a query that failed: {shown(reply.get('error', reply['status']))}. "
             "Run the query again."
         )
     if doubts := reply.get("warnings") or (reply.get("isPartial") and "isPartial"):

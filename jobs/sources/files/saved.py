@@ -19,11 +19,10 @@ Content = Literal["parquet", "json", "yaml", "csv", "manifests", "prometheus", "
 _HEAD_CHARACTERS = 1 << 16
 _JSON_START = r"\A[\s\[]*\{\s*"
 _SIGNS: tuple[tuple[Content, str], ...] = (
-    ("manifests", _JSON_START + r'"(apiVersion|kind|metadata|spec)"\s*:'),
-    ("manifests", _JSON_START + r'"items"\s*:(?s:.*)"metadata"\s*:\s*\{'),
+    ("manifests", _JSON_START + r'(?s:.*)"(apiVersion"\s*:|metadata"\s*:\s*\{\s*"name")'),
     ("prometheus", _JSON_START + r'(?s:.*)"(metric"\s*:\s*\{|resultType"|errorType")'),
     ("json", r"\A\s*(\{|\[\s*([\[{\]]|\Z))"),
-    ("manifests", r"^(- |  )?[\"']?(apiVersion|kind)[\"']? *: +\S+ *(#.*)?$"),
+    ("manifests", r"^(- |  )?[\"']?apiVersion[\"']? *: +\S+ *(#.*)?$"),
     ("scrape", r"^# (HELP|TYPE) [a-zA-Z_:\"]"),
     ("scrape", r"\A(\s*#.*\n)*+\s*[a-zA-Z_:][\w:]* *\{\s*\w+ *= *\".*\}\s*\S+"),
     ("top", r"^(NAMESPACE\s+)?(POD\s+)?NAME\s+CPU\(cores\)\s"),

@@ -35,6 +35,7 @@ class TableSpec:
     key: tuple[str, ...] = ()
     measured: tuple[str, ...] = ()  # An impossible value is left out here, and refused elsewhere.
     rules: tuple[Rule, ...] = ()
+    doubts: tuple[Rule, ...] = ()  # On a whole column, and only warned of.
     layouts: tuple[Layout, ...] = ()
 
 
@@ -65,6 +66,10 @@ _KRUIZE = Layout(
     optional=_REQUESTS,
     fallbacks={"pod": "workload || '-all'"},
 )
+# The cost management operator's own report, to which Kruize's demos add the k8_object columns.
+_OPERATOR = _KRUIZE._replace(
+    columns={**_KRUIZE.columns, "workload_kind": "workload_type", "workload": "workload"}
+)
 _CATALOGUE = Layout(
     "an instance catalogue",
     {
@@ -85,7 +90,7 @@ _SPECS = (
         filled=("timestamp", *_POD, "container"),
         present=("cpu_cores", "memory_bytes"),
         measured=("cpu_cores", "memory_bytes"),
-        layouts=(_KRUIZE,),
+        layouts=(_KRUIZE, _OPERATOR),
     ),
     TableSpec(
         "containers",
@@ -130,6 +135,13 @@ _SPECS = (
             _ENDS_EARLY,
             _above("cpu_allocatable_cores", "cpu_capacity_cores", _SWAPPED),
             _above("memory_allocatable_bytes", "memory_capacity_bytes", _SWAPPED),
+        ),
+        doubts=(
+            Rule(
+                "capacity_type",
+                "bool_or(capacity_type NOT IN ('on-demand', 'spot', 'reserved'))",
+                "has values that no price can match. Write on-demand, spot or reserved.",
+            ),
         ),
     ),
     TableSpec(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import compress
 from typing import Any
 
 import duckdb
@@ -15,7 +16,13 @@ from hindsight.jobs.sources.files.csv_table import CsvTable
 from hindsight.jobs.sources.files.json_table import JsonTable
 from hindsight.jobs.sources.files.parquet_table import ParquetTable
 from hindsight.jobs.sources.files.raw_table import RawTable
-from hindsight.jobs.sources.files.row_checks import Check, impossible, row_checks, unreadable
+from hindsight.jobs.sources.files.row_checks import (
+    Check,
+    column_doubts,
+    impossible,
+    row_checks,
+    unreadable,
+)
 from hindsight.jobs.sources.files.saved import SavedFile
 from hindsight.jobs.sources.files.settings import FileSettings
 from hindsight.jobs.sources.files.specs import Kind, TableSpec
@@ -115,31 +122,34 @@ class FileRows:
             self._wanted = f"cluster = {literal(chosen)}"
 
     def _check(self) -> int:
-        """Refuse the first faulty row, warn of what is left out, and count the rest."""
-        checks = row_checks(self.spec, set(self._reader.cells))
+        """Refuse the first faulty row, warn of what is doubtful, and count the rest."""
+        given = set(self._reader.cells)
+        checks, doubts = row_checks(self.spec, given), column_doubts(self.spec, given)
         fault = " ".join(f"WHEN {check.condition} THEN {n}" for n, check in enumerate(checks))
-        left_out = "".join(
-            f", count(*) FILTER {impossible(column)}, min(_row) FILTER {impossible(column)}"
+        left_out = (
+            f"(count(*) FILTER {impossible(column)}, min(_row) FILTER {impossible(column)})"
             for column in self.spec.measured
         )
-        ((count, row, which, *tallies),) = self._ask(
+        ((count, row, which, tallies, doubted),) = self._ask(
             f"""SELECT
                 count(*) FILTER ({self._tells}),
                 min(_row) FILTER (_fault IS NOT NULL),
-                arg_min(_fault, _row){left_out}
+                arg_min(_fault, _row),
+                [{", ".join(left_out)}],
+                [{", ".join(doubt.condition for doubt in doubts)}]
             FROM (SELECT *, CASE {fault} END AS _fault FROM {self._typed} WHERE {self._wanted})"""
         )
         if row is not None:
             raise InputError(f"{self.place(row)}: {self._complaint(checks[which], row)}")
-        for column, many, first in zip(
-            self.spec.measured, tallies[::2], tallies[1::2], strict=True
-        ):
+        for column, (many, first) in zip(self.spec.measured, tallies, strict=True):
             if many:
                 log.warning(
                     f"{self.file.name} has {plural(many, 'impossible value')} of {column}, "
-                    f"negative or infinite, left out as unknown. The first is "
+                    "negative or infinite, left out as unknown. The first is "
                     f"{shown(self._text(column, first))}, on {self._raw.place(first)}."
                 )
+        if doubt := next(compress(doubts, doubted), None):
+            log.warning(f"{self.file.name}: {doubt.column} {doubt.complaint}")
         return int(count)
 
     def _complaint(self, check: Check, row: int) -> str:
@@ -177,7 +187,7 @@ def _explained(file: SavedFile) -> Iterator[None]:
     """Blame a damaged Parquet file, which DuckDB reports in many ways, and not the database."""
     try:
         yield
-    except (duckdb.Error, UnicodeDecodeError) as error:
+    except (duckdb.Error, UnicodeDecodeError, RuntimeError) as error:
         if file.content != "parquet" or re.search("Out of Memory|No space left", str(error)):
             raise
         cause = str(error).partition("\n")[0].replace(str(file.scratch), file.name)

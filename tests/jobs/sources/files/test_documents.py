@@ -66,7 +66,8 @@ def test_labels_are_an_object_of_texts_or_refused(text):
         ("prometheus", lambda: '{"a":' * 100_000, "nested more than 100"),
         ("manifests", lambda: "kind: Pod\nspec: {}\nkind: Node\n", "line 3: this YAML"),
         ("manifests", lambda: "a: !!python/name:os.getcwd", "line 1: this YAML"),
-        ("manifests", lambda: "kind: Pod\nspec: {{ .Values.spec }}", "template"),
+        ("manifests", lambda: "kind: Pod\nspec: {{ .Values.spec }}", "helm template"),
+        ("manifests", lambda: "kind: Pod\nspec:\n\ta: b", "not tabs"),
         (
             "usage",
             lambda: gzip.compress(HEADER.encode() + b"\n" + b"x" * 2**22),

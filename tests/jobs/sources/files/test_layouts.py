@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import threading
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -51,8 +52,8 @@ def test_standard_input_and_pipes_are_files(hindsight):
 
 def test_odd_file_names_are_plain_paths(hindsight):
     duckdb.sql(f"COPY (FROM '{saved(USAGE, 'u.csv')}' LIMIT 1) TO 'one.parquet'")
-    os.makedirs("s3:/pod=other")  # noqa: PTH103
-    os.rename("one.parquet", "s3:/pod=other/it's [a]*.csv")  # noqa: PTH104
+    Path("s3:/pod=other").mkdir(parents=True)
+    Path("one.parquet").rename("s3:/pod=other/it's [a]*.csv")
     saved("not this one", "s3:/pod=other/it's a.csv")
     second = saved(f"{HEADER}\n{SECOND}", "?{b}.parquet.gz")
     hindsight("import", "usage", "s3://pod=other/it's [a]*.csv", second)
@@ -127,3 +128,15 @@ def test_what_cannot_be_read_is_named(hindsight, text, options, words):
 def test_a_fault_is_given_with_its_real_line(hindsight, text, place):
     message = hindsight.error("import", "usage", saved(text.replace("1.125", "lots")))
     assert f"file, {place} cpu_cores 'lots' is not a number" in message
+
+
+def test_rows_that_start_with_a_kind_are_not_manifests(hindsight):
+    rows = [{"kind": record["workload_kind"]} | record for record in RECORDS]
+    hindsight("import", "usage", saved(json.dumps(rows)), "--map=workload_kind=kind")
+    assert samples(hindsight) == SAMPLES
+
+
+def test_a_parquet_column_whose_name_is_damaged(hindsight):
+    duckdb.sql("COPY (SELECT 1 AS timestamp) TO 'good' (FORMAT parquet)")
+    damaged = Path("good").read_bytes().replace(b"timestamp", b"time\xfftamp")
+    assert "damaged" in hindsight.error("import", "usage", saved(damaged))

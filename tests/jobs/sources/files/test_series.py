@@ -179,3 +179,17 @@ def test_doubtful_series_are_refused(hindsight, texts, options, words):
 
 def test_an_empty_reply_is_pointed_out(hindsight):
     assert "file has no series" in hindsight("import", "prometheus", saved(reply())).stderr
+
+
+def test_a_counter_is_not_taken_for_cores(hindsight):
+    hindsight("import", "prometheus", saved(reply(RAW[1])), "--holds=cpu_cores")
+    assert hindsight.value("SELECT max(cpu_cores) FROM usage") == 1
+    summed = saved(reply(matrix(range(60), **APP)))
+    assert "put rate(" in hindsight("import", "prometheus", summed, "--holds=cpu_cores").stderr
+
+
+def test_a_metric_that_is_not_read_can_stand_for_a_column(hindsight):
+    saved(reply(matrix([5], __name__="container_memory_usage_bytes", **APP)))
+    assert "say so with --holds" in hindsight.error("import", "prometheus", "file")
+    hindsight("import", "prometheus", "file", "--holds=memory_bytes")
+    assert hindsight.query(MINUTES) == [(0, None, 5)]

@@ -166,3 +166,9 @@ def test_a_namespace_that_cannot_exist_is_pointed_out(hindsight):
     text = usage_of("namespace", ["shop", " shop ", "Shop"])
     assert "1 namespace, such as 'Shop'" in hindsight("import", "usage", saved(text)).stderr
     assert stored(hindsight, "namespace") == ["shop", "shop", "Shop"]
+
+
+@pytest.mark.parametrize(("column", "unit"), [("memory_bytes", "Mi"), ("cpu_request_cores", "m")])
+def test_values_that_suggest_another_unit_are_pointed_out(hindsight, column, unit):
+    result = hindsight("import", "usage", saved(usage_of(column, [250, 512])))
+    assert f"--map {column}=THEIRS:{unit}" in result.stderr
