@@ -84,9 +84,9 @@ def warn_of_doubts(run: Run) -> None:
             "series."
         )
     if doubts["gap_hours"]:
+        length = format_duration(timedelta(hours=doubts["gap_hours"]))
         log.warning(
-            f"The pulled history has gaps of {format_duration(timedelta(hours=doubts['gap_hours']))}"
-            f" in all, the first in the hour from "
+            f"The pulled history has gaps of {length} in all, the first in the hour from "
             f"{format_instant(from_micros(doubts['first_gap_us']))}. Requests with no usage are "
             "unmeasured there, and nodes and pods may be missing; gap_hours marks those hours. "
             "See the table coverage, and pull again."

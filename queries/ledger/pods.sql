@@ -12,7 +12,7 @@ stretches AS (
         'DaemonSet' IN (workload_kind, coalesce(owner_kind, '')) AS daemonset,
         _store.label(labels, $team_label) AS team,
         epoch_us(start_time) AS start_us,
-        coalesce(epoch_us(end_time), $end_us) AS end_us,
+        coalesce(epoch_us(end_time), 1::BIGINT << 62) AS end_us,
         cpu_request_cores AS cpu,
         memory_request_bytes / 2 ** 30 AS memory,
         gpu_request AS gpu,
@@ -34,7 +34,7 @@ stretches AS (
         start_us, end_us, false AS waiting, step_us
     FROM (
         SELECT namespace, pod, min(epoch_us(start_time)) AS start_us,
-            max(coalesce(epoch_us(end_time), $end_us)) AS end_us
+            max(coalesce(epoch_us(end_time), 1::BIGINT << 62)) AS end_us
         FROM containers
         ANTI JOIN pods USING (namespace, pod)
         WHERE source <> 'usage'

@@ -2,7 +2,7 @@
 -- Numbering every start and end of a pod turns the overlaps of its stretches into equal numbers.
 CREATE OR REPLACE TEMP TABLE ledger_layers AS
 WITH node_lives AS (
-    SELECT node, min(epoch_us(start_time)) AS born_us, max(coalesce(epoch_us(end_time), $end_us)) AS gone_us
+    SELECT node, min(epoch_us(start_time)) AS born_us, max(coalesce(epoch_us(end_time), 1::BIGINT << 62)) AS gone_us
     FROM nodes
     GROUP BY node
 ),

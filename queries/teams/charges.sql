@@ -39,7 +39,7 @@ shared_namespaces AS (
 SELECT
     day, namespace, workload_kind, workload, container, team, resource, price_source,
     daemonset OR namespace IN (FROM shared_namespaces) AS shared,
-    kind = 'node' AS on_node,
+    capacity IS NOT NULL AS on_node,
     node IS NULL AS nodeless,
     bool_and(request_unknown) AS request_unknown,
     sum(requested) AS requested,
