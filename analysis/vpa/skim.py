@@ -93,7 +93,7 @@ class Skimmer:
         recommender = self.recommender
         recommender.forget(self._expired(start_us))
         self._sums["strict"] = self._strict(start_us, end_us)
-        events = np.concatenate([ooms, *(self._skim(batch, start_us) for batch in batches)])
+        events = self._skim(batches, ooms, start_us)
         _fold(self._sums, recommender.aggregates, recommender.cpu, start_us, self._half_life_us)
         # By time, then samples before OOM kills, then by track.
         instants = (events["time_us"] - start_us) << 1 | events["is_oom"]
@@ -115,19 +115,28 @@ class Skimmer:
         may_expire = short_lived | (recommender.expiry_us() < end_us)
         return np.asarray(may_move | may_expire | self._always_strict)
 
-    def _skim(self, batch: Batch, start_us: int) -> Records:
-        if len(self._passed) < len(batch[0]):
-            self._passed = np.empty(len(batch[0]), EVENT)
-        recommender = self.recommender
-        count = _skim(
-            (batch[0], batch[1], batch[2], batch[3]),
-            (self._first_track, self.selected, _CPU_BUCKETS),
-            (self.routes, self.seen, recommender.tracks, recommender.aggregates, self._sums),
-            self._passed,
-            start_us,
-            self._half_life_us,
+    def _skim(self, batches: Iterable[Batch], ooms: Records, start_us: int) -> Records:
+        """The OOM kills, and the samples that are passed on."""
+        tables = self._first_track, self.selected, _CPU_BUCKETS
+        state = (
+            self.routes,
+            self.seen,
+            self.recommender.tracks,
+            self.recommender.aggregates,
+            self._sums,
         )
-        return self._passed[:count].copy()
+        count = 0
+        for series_ids, times, cores, memory in batches:
+            batch, room = (series_ids, times, cores, memory), self._room(count, len(times))
+            count += _skim(batch, tables, state, room, start_us, self._half_life_us)
+        self._room(count, len(ooms))[:] = ooms
+        return self._passed[: count + len(ooms)]
+
+    def _room(self, used: int, more: int) -> Records:
+        if used + more > len(self._passed):
+            filled, self._passed = self._passed[:used], np.empty(2 * (used + more), EVENT)
+            self._passed[:used] = filled
+        return self._passed[used : used + more]
 
 
 @kernel
@@ -156,11 +165,7 @@ def _skim(
                 routes[track]["until_us"], routes[track]["from_us"] if early else FOREVER
             )
             wanted = selected[track] and not early
-        row += 1
-        while row < len(times) and series_ids[row] == series_id:
-            if not times[row - 1] < times[row] < until_us:
-                break
-            row += 1
+        row += _run_length(series_ids[row:], times[row:], until_us)
         if wanted:
             place = tracks[track]["aggregate"]
             run = times[begin:row], batch[2][begin:row], batch[3][begin:row]
@@ -173,6 +178,17 @@ def _skim(
 
 
 Run = tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.int64]]
+
+
+@kernel
+def _run_length(series_ids: NDArray[np.int32], times: NDArray[np.int64], until_us: int) -> int:
+    """How many rows are of the first one's series, in time order, and before `until_us`."""
+    series_id, last_us = series_ids[0], NEVER
+    for row in range(len(times)):
+        if series_ids[row] != series_id or not last_us < times[row] < until_us:
+            return row
+        last_us = times[row]
+    return len(times)
 
 
 @kernel

@@ -39,17 +39,25 @@ def caveats(finding: Finding) -> Iterator[str]:
         factor = finding.upper.factor
         how = "unlimited" if factor == float("inf") else f"multiplied by {factor:,.1f}"
         yield f"Confidence is low, so the upper bound is {how}. Do not sum it or use it as a limit."
-    if finding.resource == "memory" and facts.oom_kills:
-        limit = facts.newest.memory_limit if facts.newest else None
-        killed = f"It was OOM-killed {plural(facts.oom_kills, 'time')}"
-        if limit and finding.target.value <= limit:
-            yield f"{killed}, yet the target is within its limit of {format_bytes(limit)}. Do not shrink it."
-        elif finding.target.value < (facts.request("memory") or 0):
-            yield f"{killed}, yet the target is under its request. Do not shrink it."
+    if finding.resource == "memory":
+        yield from _reasons_not_to_shrink(facts, finding.target.value)
     if facts.container.checkpoint:
         yield "It starts from an imported checkpoint."
     if facts.container.workload.kind == UNKNOWN_KIND:
         yield "The workload's kind is not known."
+
+
+def _reasons_not_to_shrink(facts: Facts, target: int) -> Iterator[str]:
+    if facts.ignored_peak > target:
+        yield "A pod's memory window opened with a sample of 0 bytes, so"
+        yield f"VPA ignores its later peak of {format_bytes(facts.ignored_peak)}."
+    if facts.oom_kills:
+        limit = facts.newest.memory_limit if facts.newest else None
+        killed = f"It was OOM-killed {plural(facts.oom_kills, 'time')}, yet the target is"
+        if limit and target <= limit:
+            yield f"{killed} within its limit of {format_bytes(limit)}. Do not shrink it."
+        elif target < (facts.request("memory") or 0):
+            yield f"{killed} under its request. Do not shrink it."
 
 
 def warn(history: FedHistory, all_facts: Sequence[Facts], found: Sequence[Finding]) -> None:

@@ -1,6 +1,7 @@
 """Run stored history through the recommender."""
 
 from collections.abc import Collection, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -20,9 +21,10 @@ from hindsight.jobs.recommend.objects import VpaObjects, Workload
 from hindsight.jobs.recommend.roster import Roster, read_roster
 from hindsight.jobs.recommend.settings import RecommendSettings
 from hindsight.jobs.warehouse.database import Warehouse
-from hindsight.jobs.warehouse.sample_scan import batches, days, scan_day
+from hindsight.jobs.warehouse.sample_scan import batches, days, scan_day, small_cache
 
 _MOST_SORTED_ROWS = 2_000_000
+_MOST_NAMED_SERIES = 2000
 
 
 class Peak(NamedTuple):
@@ -69,7 +71,7 @@ def feed_history(
     watched[roster.ooms["track"]] = True
     feeder = _Feeder(warehouse, roster, moment, settings.hold_samples, skimmer, watched)
 
-    feeder.feed()
+    feeder.feed(everything=only is None)
     remembered = _remembered(recommender, roster, moment)
     states = _states(recommender, roster, remembered, moment)
     doubtful = np.zeros(len(roster.containers), bool)
@@ -78,7 +80,7 @@ def feed_history(
         doubtful |= near_ties(states.histograms["cpu"], percentile(flags, "cpu", kind))
     if doubtful[owners].any():
         skimmer.select(doubtful[owners], always_strict=True)
-        feeder.feed()
+        feeder.feed(everything=False)
         remembered = _remembered(recommender, roster, moment)
         states = _states(recommender, roster, remembered, moment)
 
@@ -132,10 +134,12 @@ class _Feeder:
         self._skimmer, self._watched = skimmer, watched
         longest_us = max((track.step_us for track in roster.tracks), default=0)
         self._hold_us = longest_us if hold and longest_us > MINUTE_US else 0
+        self._few_series = 0
         self.peaks: dict[tuple[int, int], Peak] = {}
 
-    def feed(self) -> None:
+    def feed(self, *, everything: bool) -> None:
         """Feed the skimmer's selected tracks, from their first event to now."""
+        self._few_series = 0 if everything else _MOST_NAMED_SERIES
         selected = self._skimmer.selected
         self.peaks = {key: peak for key, peak in self.peaks.items() if not selected[peak.track]}
         firsts = np.array([track.first_us for track in self._roster.tracks], np.int64)
@@ -146,7 +150,9 @@ class _Feeder:
         start_us, end_us = max(first_us, self._moment.start_us), self._moment.now_us + 1
         if start_us >= end_us:
             return
-        with progress("Recommending", end_us - start_us) as advance:
+        # Holding samples sorts them, for which DuckDB needs its memory.
+        cache = nullcontext() if self._hold_us else small_cache(self._warehouse)
+        with cache, progress("Recommending", end_us - start_us) as advance:
             for start, end in self._stretches(start_us, end_us):
                 first, last = np.searchsorted(ooms["time_us"], (start, end))
                 self._note_peaks(
@@ -166,7 +172,8 @@ class _Feeder:
         if not len(series_ids):
             return iter(())
         if not self._hold_us:
-            return scan_day(self._warehouse, start_us, end_us, series_ids)
+            few = series_ids.tolist() if len(series_ids) <= self._few_series else None
+            return scan_day(self._warehouse, start_us, end_us, few)
         held = self._warehouse.relation(
             "recommend/held_samples",
             first_minute=(start_us - self._hold_us) // MINUTE_US,

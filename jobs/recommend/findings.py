@@ -33,6 +33,7 @@ class Facts:
     lived_us: int = 0
     step_us: int = MINUTE_US  # That of the pod with the most samples.
     oom_kills: int = 0
+    ignored_peak: int = 0  # The highest in an open window that began with 0 bytes.
     last_seen_us: int = NEVER
     newest: Track | None = None
     sharing_floor: int = 1
@@ -76,6 +77,8 @@ def gather_facts(history: FedHistory) -> list[Facts]:
     np.minimum.at(spans["first_us"], ooms["track"], ooms["time_us"])
     np.maximum.at(spans["last_us"], ooms["track"], ooms["time_us"])
     counted, seen = (spans["last_us"] >= since_us).tolist(), spans.tolist()
+    held = np.maximum(recommender.tracks["peak"], recommender.tracks["oom_peak"])
+    ignored = np.where(held == 0, history.seen["peak"], 0).tolist()
     peaks = defaultdict(list)
     for peak in history.peaks:
         peaks[peak.track].append(peak)
@@ -86,6 +89,7 @@ def gather_facts(history: FedHistory) -> list[Facts]:
         for index in facts.tracks:
             _add_track(history, facts, index, seen[index])
             facts.oom_kills += kills[index]
+            facts.ignored_peak = max(facts.ignored_peak, ignored[index])
             facts.peaks += peaks.get(index, ())
         _add_sizes(history, facts)
     # VPA also shares the floor with a live pod's container that has no samples yet.
@@ -130,7 +134,7 @@ def _add_sizes(history: FedHistory, facts: Facts) -> None:
         track = tracks[index]
         is_recent = history.moment.now_us - track.last_us < 2 * max(track.step_us, MINUTE_US)
         in_checkpoint = container.checkpoint and is_recent and track.pod_live is None
-        if index not in counted and (track.pod_live or in_checkpoint):
+        if index not in counted and (track.pod_live or in_checkpoint or track.declared):
             facts.running.append(index)
     pods = (tracks[index] for index in facts.running or facts.tracks or container.tracks)
     facts.newest = max(pods, key=lambda track: track.sized_us, default=None)

@@ -37,6 +37,7 @@ class Track(NamedTuple):
     pod_end_us: int | None
     pod_live: bool | None
     pod_gone: bool | None
+    declared: bool  # True if a source other than its samples shows the container there now.
     sized_us: int
     cpu_request: int | None
     memory_request: int | None

@@ -1,15 +1,15 @@
-"""A finding in plain words, with the arithmetic. Exact amounts are bare digits, as kubectl shows them."""
+"""A finding in plain words, with the arithmetic. Exact amounts are bare digits, as in kubectl."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 
 from hindsight.analysis.units import (
+    SECOND_US,
     format_amount,
     format_bytes,
-    format_duration,
     format_instant,
     from_micros,
     plural,
+    to_micros,
 )
 from hindsight.analysis.vpa import estimate
 from hindsight.analysis.vpa.buckets import FIRST_AMOUNTS, LARGEST_AMOUNT
@@ -22,6 +22,7 @@ from hindsight.jobs.recommend.objects import LiveFigures
 from hindsight.jobs.recommend.prospects import Prospect
 
 _TITLES: dict[Kind, str] = {"target": "Target", "lower": "Lower bound", "upper": "Upper bound"}
+_TIME_UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 _MOST_PEAKS = 6
 
 
@@ -30,7 +31,13 @@ def _when(time_us: int) -> str:
 
 
 def _long(span_us: int) -> str:
-    return format_duration(timedelta(microseconds=int(span_us)))
+    """In words, since `10m` would read as millicores here: `24 hours`, `4 days 8 hours`."""
+    seconds, parts = round(span_us / SECOND_US), []
+    for unit, length in _TIME_UNITS.items():
+        if unit != "day" or seconds >= 2 * length:
+            count, seconds = divmod(seconds, length)
+            parts += [plural(count, unit)] if count else [""] if parts else []
+    return " ".join(parts[:2]).strip() or "0 seconds"
 
 
 def _ordinal(fraction: float) -> str:
@@ -115,7 +122,8 @@ class Explanation:
                 return f"because pod {pod} was OOM-killed at {when}, which VPA counts as {counted}"
             return f"because pod {pod} peaked at {format_bytes(peak.peak_bytes)} at {when}"
         share = f"{100 * estimate.percentile(self.flags, self.resource, 'target'):g}%"
-        return f"because usage was at most {self._round(target.base)} for {share} of the time, and VPA adds a margin"
+        level = self._round(target.base)
+        return f"because usage was at most {level} for {share} of the time, and VPA adds a margin"
 
     def _cap_name(self) -> str:
         if self.resource in self.facts.container.policy.max_allowed:
@@ -135,7 +143,7 @@ class Explanation:
     def _sources(self) -> str:
         pods = {self.history.roster.tracks[index].pod for index in self.facts.tracks}
         half_life = _long(half_life_us(self.flags, self.resource))
-        return f"from {plural(len(pods), 'pod')}. Weights halve with each {half_life} of age."
+        return f"from {plural(len(pods), 'pod')}. Weights halve every {half_life}."
 
     def _cpu_evidence(self) -> Iterator[str]:
         if samples := self.facts.samples["cpu"]:
@@ -198,7 +206,8 @@ class Explanation:
             margin = f"{100 * self.flags.recommendation_margin_fraction:g}%"
             yield f"The {self._percentile(kind)} is in bucket {figure.bucket}"
             yield f"({start} to {self._round(figure.base)}). Its end plus the {margin} margin:"
-            yield f"{exact(figure.base)} + {exact(figure.with_margin - figure.base)} = {exact(figure.with_margin)}."
+            added = figure.with_margin - figure.base
+            yield f"{exact(figure.base)} + {exact(added)} = {exact(figure.with_margin)}."
             if kind != "target":
                 yield self._confidence_step(kind)
         yield from self._limit_steps(figure)
@@ -226,7 +235,8 @@ class Explanation:
         if figure.uncapped != figure.rounded:
             yield f"Rounded up to whole cores: {self._exact(figure.uncapped)}."
         if figure.value > figure.uncapped:
-            yield f"Raised to its policy's minAllowed, {self._exact(self.finding.limits.min_allowed)}."
+            least = self._exact(self.finding.limits.min_allowed)
+            yield f"Raised to its policy's minAllowed, {least}."
         if figure.value < max(figure.uncapped, self.finding.limits.min_allowed):
             yield f"Cut to the cap, {self._exact(figure.value)} ({self._cap_name()})."
 
@@ -238,20 +248,20 @@ class Explanation:
         interval = estimate.confidence_interval(self.flags, self.resource)
         span = _long(max(states.last_us[place] - states.first_us[place], 0))
         yield (
-            f"{trust.value:.4g}, the lesser of {span} of history ÷ {format_duration(interval)} = "
-            f"{trust.by_span:.4g} and {plural(samples, 'CPU sample')} ÷ "
+            f"{trust.value:.4g}, the lesser of {span} of history ÷ "
+            f"{_long(to_micros(interval))} = {trust.by_span:.4g} and {plural(samples, 'CPU sample')} ÷ "
             f"{interval.total_seconds() / 60:,g} = {trust.by_count:.4g}. It moves the bounds, "
             "never the target."
         )
         if is_sparse(self.facts) and trust.by_count < trust.by_span:
             yield (
-                f"Samples are {_long(self.facts.step_us)} apart, where VPA expects one a minute, and "
-                "that widens the bounds; --hold-samples holds each for its whole step."
+                f"Samples are {_long(self.facts.step_us)} apart, where VPA expects one a minute, "
+                "and that widens the bounds; --hold-samples holds each for its whole step."
             )
         elif is_sparse(self.facts):
             yield (
-                f"Samples are {_long(self.facts.step_us)} apart. That widens the bounds where pods "
-                "are few, but here there are enough of them (see --hold-samples)."
+                f"Samples are {_long(self.facts.step_us)} apart. That widens the bounds where "
+                "pods are few, but here there are enough of them (see --hold-samples)."
             )
 
     def _outlook(self) -> Iterator[str]:
@@ -259,7 +269,7 @@ class Explanation:
         if facts.tracks and not facts.running and not facts.container.checkpoint:
             expiry_us = recommender.expiry_us()[recommender.tracks["aggregate"][facts.tracks]].max()
             yield f"No pod is running; the last was seen at {_when(facts.last_seen_us)}."
-            yield "Only new samples outweigh old ones, so time alone does not bring the target down."
+            yield "Only new samples outweigh old ones; time alone does not bring the target down."
             yield f"Unless a pod runs again, VPA forgets the container at {_when(expiry_us)}."
         said = set()
         for prospect in reversed(self.prospects):

@@ -1,16 +1,18 @@
 """Stream stored samples into kernels, in memory that does not grow with the history."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+import duckdb
 import numpy as np
-from duckdb import DuckDBPyRelation
 from numpy.typing import NDArray
 
 from hindsight.analysis.units import DAY_US, MINUTE_US
 from hindsight.jobs.warehouse.database import Warehouse
 
-_BATCH_ROWS = 122_880
+_BATCH_ROWS = 32_768  # About 1 MB, so that a kernel finds it still in the processor's cache.
+_CACHE_BYTES_PER_THREAD = 32 << 20
 
 
 class Samples(NamedTuple):
@@ -27,12 +29,11 @@ def days(start_us: int, end_us: int) -> Iterator[tuple[int, int]]:
 
 
 def scan_day(
-    warehouse: Warehouse, start_us: int, end_us: int, series_ids: NDArray[np.int64] | None = None
+    warehouse: Warehouse, start_us: int, end_us: int, series_ids: Sequence[int] | None = None
 ) -> Iterator[Samples]:
     """The samples of a window within one day. Each series' come in time order.
 
-    `series_ids` lets the scan skip other series, though it need not. The connection is busy until
-    the last batch is taken.
+    Name `series_ids` only if they are few. The connection is busy until the last batch is taken.
     """
     rows = warehouse.relation(
         "warehouse/scan_samples",
@@ -41,10 +42,27 @@ def scan_day(
         start_us=start_us,
         end_us=end_us,
     )
+    if series_ids is not None:
+        rows = rows.filter(f"series_id IN ({', '.join(map(str, series_ids)) or 'NULL'})")
     return batches(rows)
 
 
-def batches(rows: DuckDBPyRelation) -> Iterator[Samples]:
+@contextmanager
+def small_cache(warehouse: Warehouse) -> Iterator[None]:
+    """DuckDB keeps each block that it reads until memory is full, but a scan needs none twice."""
+    held = warehouse.row("warehouse/memory_held")
+    limit = min(
+        held["limit_bytes"], held["working_bytes"] + _CACHE_BYTES_PER_THREAD * held["threads"]
+    )
+    warehouse.connection.execute(f"SET memory_limit = '{limit}B'")
+    try:
+        yield
+    finally:
+        with suppress(duckdb.Error):  # An aborted transaction refuses even this.
+            warehouse.connection.execute(f"SET memory_limit = '{held['limit_bytes']}B'")
+
+
+def batches(rows: duckdb.DuckDBPyRelation) -> Iterator[Samples]:
     """Stream a relation that has the columns of `Samples`, without NULLs."""
     for batch in rows.to_arrow_reader(_BATCH_ROWS):
         yield Samples(*(column.to_numpy() for column in batch.columns))

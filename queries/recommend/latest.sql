@@ -1,2 +1,2 @@
 -- One row per row of `recommendations`, in reading order.
-SELECT * FROM recommendations ORDER BY namespace, workload_kind, workload, container, resource;
+SELECT * FROM recommendations ORDER BY namespace, workload, workload_kind, container, resource;

@@ -67,7 +67,7 @@ owned AS (
     SELECT
         members.*,
         lives.* EXCLUDE (namespace, pod, top_owner),
-        sizes.* EXCLUDE (namespace, pod, container, role, declared),
+        sizes.* EXCLUDE (namespace, pod, container, role),
         coalesce(
             sampled_pods.top_owner, lives.top_owner, families.top_owner, _store.guessed_workload(members.pod)
         ) AS top
@@ -108,6 +108,7 @@ SELECT
     pod_end_us,
     pod_live,
     pod_gone,
+    coalesce(declared, false) AS declared,
     coalesce(sized_us, $never) AS sized_us,
     round(cpu_request_cores * 1000)::BIGINT AS cpu_request,
     memory_request_bytes AS memory_request,

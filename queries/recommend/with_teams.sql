@@ -5,4 +5,4 @@ SELECT
     coalesce(team, namespace) AS team
 FROM new_recommendations
 LEFT JOIN workload_teams USING (namespace, workload_kind, workload)
-ORDER BY namespace, workload_kind, workload, container, resource;
+ORDER BY namespace, workload, workload_kind, container, resource;
