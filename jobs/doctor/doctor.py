@@ -46,6 +46,8 @@ def examine(
         matchers = cluster_matchers(found, examined, labels)
         if matchers != selected:
             newest_ms = Timeline(reader, _SIGNS_OF_A_CLUSTER, matchers).newest(end_ms)
+            if newest_ms and examined:  # It may have stopped before the others.
+                found.setdefault(examined, matchers[-1])
 
         survey = Survey(reader, Dialect(labels), matchers, newest_ms or end_ms)
         of_series = [*check_usage(survey), *check_state(survey, state)]

@@ -97,6 +97,6 @@ def difference(pairs: Sequence[tuple[Seen, Seen]]) -> tuple[str, str]:
     """The label that best tells copies apart, and a phrase such as `job="a" and job="b"`."""
     one, other = (seen.labels for seen in pairs[0])
     names = sorted(name for name in {*one, *other} if one.get(name) != other.get(name))
-    telling = [name for name in ("job", "service", "metrics_path") if name in names]
+    telling: list[str] = [name for name in ("job", "service", "metrics_path") if name in names]
     name = (telling or [name for name in names if "replica" in name] or names)[0]
     return name, " and ".join(sorted(f'{name}="{labels.get(name, "")}"' for labels in (one, other)))

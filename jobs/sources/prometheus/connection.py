@@ -5,6 +5,7 @@ import ssl
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import quote, urlencode, urljoin
 
@@ -29,7 +30,7 @@ _LONGEST_RETRY_AFTER_SECONDS = 600
 _CONNECT_SECONDS = 10
 _MOST_REDIRECTS = 5
 _MOST_ERROR_BYTES = 1 << 16
-_MOST_QUOTED_CHARACTERS = 300
+_QUOTED_AT_EACH_END = 250
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
@@ -77,8 +78,9 @@ class Connection:
     def quote(self, text: object) -> str:
         """Someone else's words, made fit for a message: short, on one line, with no secrets."""
         words = " ".join(self._secrets.hide(str(text)).split())
-        shown = "".join(filter(str.isprintable, words[:_MOST_QUOTED_CHARACTERS]))
-        return shown + "..." if len(words) > _MOST_QUOTED_CHARACTERS else shown.rstrip(".")
+        if len(words) > 2 * _QUOTED_AT_EACH_END:  # Go wraps errors, so the cause comes last.
+            words = f"{words[:_QUOTED_AT_EACH_END]} ... {words[-_QUOTED_AT_EACH_END:]}"
+        return "".join(filter(str.isprintable, words)).rstrip(".")
 
     def get(self, path: str, parameters: Parameters = (), *, retries: int | None = None) -> Reply:
         return self._request(self._url(path, parameters), None, {}, retries)
@@ -109,11 +111,12 @@ class Connection:
                         reply = self._follow(url, body, headers)
                     return self._accept(reply)
                 except _Passing as fault:
-                    self._pause(fault.wait_seconds)
-                    if failures >= min(allowed, fault.most_retries):
-                        raise fault.final from None
+                    is_last = failures >= min(allowed, fault.most_retries)
                     backoff = min(_FIRST_PAUSE_SECONDS * 2**failures, _LONGEST_BACKOFF_SECONDS)
-                    self._pause(backoff * random.uniform(1, 1.25))
+                    backoff *= 0 if is_last else random.uniform(1, 1.25)
+                    self._pause(max(backoff, fault.wait_seconds))
+                    if is_last:
+                        raise fault.final from None
                     failures += 1
 
     def _pause(self, seconds: float) -> None:
@@ -237,10 +240,8 @@ class Connection:
 
 
 def _shut_down(response: requests.Response) -> None:
-    try:
+    with suppress(OSError, ValueError, RuntimeError):  # The reply may have ended meanwhile.
         response.raw.shutdown()
-    except (OSError, ValueError, RuntimeError):  # The reply ended meanwhile.
-        return
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

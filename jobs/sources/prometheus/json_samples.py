@@ -44,22 +44,30 @@ class LiftedJson:
 
 
 def matrix_block(
-    lifted: LiftedJson, entries: Sequence[Any], start_ms: int, end_ms: int
+    lifted: LiftedJson,
+    entries: Sequence[Any],
+    start_ms: int,
+    end_ms: int,
+    *,
+    nan_is_stale: bool = False,
 ) -> SeriesBlock:
     """The samples in [start, end) of a matrix's `entries`. See `joined` for what is left to do."""
     labels = [labels_of(entry) for entry in entries]
     if len(lifted.lengths) != len(entries) or any(entry.get("values") != [] for entry in entries):
         raise ValueError("a series has no list of plain samples")
-    times = np.rint(lifted.numbers[0::2] * 1000)
+    times, values = np.rint(lifted.numbers[0::2] * 1000), lifted.numbers[1::2]
     inside = (times >= start_ms) & (times < end_ms)
-    return _block(labels, lifted.lengths // 2, times, lifted.numbers[1::2], inside)
+    if nan_is_stale:
+        inside &= ~np.isnan(values)
+    return _block(labels, lifted.lengths // 2, times, values, inside)
 
 
 def export_block(body: bytes, start_ms: int, end_ms: int) -> SeriesBlock:
     """The same for VictoriaMetrics' JSON lines."""
     lifted = LiftedJson.of(body, in_pairs=False)
+    lines = [line for line in lifted.rest.splitlines() if line.strip()]
     try:
-        entries = json.loads(b"[" + b",".join(filter(bytes.strip, lifted.rest.splitlines())) + b"]")
+        entries = json.loads(b"[" + b",".join(lines) + b"]")
     except (ValueError, RecursionError):
         raise ValueError("a line is not valid JSON") from None
     labels = [labels_of(entry) for entry in entries]

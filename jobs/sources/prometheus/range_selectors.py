@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hindsight.jobs.sources.prometheus import query_api
 from hindsight.jobs.sources.prometheus.blocks import check_size, joined
-from hindsight.jobs.sources.prometheus.connection import Connection
+from hindsight.jobs.sources.prometheus.connection import Connection, Reply
 from hindsight.jobs.sources.prometheus.metric_names import MetricNames
 from hindsight.jobs.sources.prometheus.promql import selector_text
 from hindsight.jobs.sources.prometheus.series import Selector, SeriesBlock
@@ -28,19 +28,21 @@ class RangeSelectors:
         blocks, size = [], 0
         for selector in self._worth_asking(selectors, first, last):
             expression = f"{selector_text(selector)}[{last - first}s]"
-            body = query_api.send_query(self._connection, expression, last * 1000).body
-            blocks.append(self._parse(body, selector, start_ms, end_ms))
+            reply = query_api.send_query(self._connection, expression, last * 1000)
+            blocks.append(self._parse(reply, selector, start_ms, end_ms))
             size += len(blocks[-1].values)
             check_size(size, self._connection.name)
         return joined(blocks)
 
-    def _parse(self, body: bytes, selector: Selector, start_ms: int, end_ms: int) -> SeriesBlock:
+    def _parse(self, reply: Reply, selector: Selector, start_ms: int, end_ms: int) -> SeriesBlock:
         from hindsight.jobs.sources.prometheus.json_samples import LiftedJson, matrix_block
 
+        # VictoriaMetrics, which sends this header, shows staleness markers here as NaN.
+        is_victoria = "X-Server-Hostname" in reply.headers
         try:
-            lifted = LiftedJson.of(body, in_pairs=True)
+            lifted = LiftedJson.of(reply.body, in_pairs=True)
             entries = query_api.results(self._connection, lifted.rest, "matrix")
-            block = matrix_block(lifted, entries, start_ms, end_ms)
+            block = matrix_block(lifted, entries, start_ms, end_ms, nan_is_stale=is_victoria)
         except ValueError as error:
             raise query_api.damaged(self._connection, error) from None
         # Azure may give the name back in another case.

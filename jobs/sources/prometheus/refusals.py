@@ -27,11 +27,14 @@ _LIMIT = re.compile(
             "not enough memory",
             "larger than max",
             "max_?samples_?processed",
-            r"(range|duration|span|look ?back).{0,80}\b\d+ ?(d|days|h)\b",
         )
     ),
     re.IGNORECASE,
 )
+_LONGEST_RANGE = re.compile(
+    r"(range|duration|span|look ?back).{0,80}\b\d+ ?(d|days|h)\b", re.IGNORECASE
+)
+_ECHOED_REQUEST = re.compile(r'^remoteAddr: ".*?".*?; requestURI: \S*; ')  # VictoriaMetrics
 _BUSY = re.compile(
     r"too many outstanding|-search\.max(Concurrent|Queue)|resource_exhausted|query was canceled",
     re.IGNORECASE,
@@ -57,6 +60,8 @@ def remedy(status: int, text: str) -> Remedy:
         return "retry"
     if status in (413, 414, 422, 504, 524) or _LIMIT.search(text):
         return "split"
+    if status == 400 and _LONGEST_RANGE.search(text):
+        return "split"
     return "retry" if status in (408, 425, 499) or status >= 500 else "stop"
 
 
@@ -70,7 +75,7 @@ def cure(status: int, text: str) -> str:
 
 def server_words(body: bytes) -> str:
     """The message in an error's body, be it an API envelope, plain text or a web page."""
-    text = body.decode(errors="replace")
+    text = _ECHOED_REQUEST.sub("", body.decode(errors="replace"))
     with suppress(ValueError, KeyError, TypeError, RecursionError):
         return str(json.loads(text)["error"])
     title = re.search(r"<title>([^<]*)</title>", text, re.IGNORECASE)

@@ -2,7 +2,9 @@
 
 import http.client
 import io
+import socket
 import ssl
+import time
 import warnings
 from functools import cache
 from typing import Any, NoReturn
@@ -17,6 +19,30 @@ from hindsight.jobs.sources.prometheus.address import Address
 from hindsight.jobs.sources.prometheus.settings import PrometheusSettings
 
 
+class _Gathering(io.RawIOBase):
+    """Lets a dripping stream collect for a moment.
+
+    Remote read flushes each series by itself, and waking for each doubles a download's CPU time.
+    """
+
+    def __init__(self, stream: io.RawIOBase) -> None:
+        self._stream, self._reads, self._last_size = stream, 0, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._reads > 4 and self._last_size < 1 << 16:
+            time.sleep(0.002)
+        self._reads += 1
+        self._last_size = self._stream.readinto(buffer) or 0
+        return self._last_size
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+
 class _WideResponse(http.client.HTTPResponse):
     """Takes all that the socket holds at once.
 
@@ -24,9 +50,12 @@ class _WideResponse(http.client.HTTPResponse):
     with the standard 8 KiB buffer holds a download to under 2 MB a second.
     """
 
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self.fp = io.BufferedReader(self.fp.detach(), 4 << 20)
+    def __init__(self, sock: socket.socket, *args: Any, **options: Any) -> None:
+        super().__init__(sock, *args, **options)
+        raw = self.fp.detach()
+        if type(sock) is socket.socket:  # With TLS every read is small, however much is waiting.
+            raw = _Gathering(raw)
+        self.fp = io.BufferedReader(raw, 4 << 20)
 
 
 @cache
