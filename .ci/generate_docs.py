@@ -16,7 +16,8 @@ REFERENCE = """# Commands and settings
 Generated from the commands' help by `make docs`.
 
 A flag beats the environment, which beats the settings file. `--keep-runs` is `HINDSIGHT_KEEP_RUNS`
-in the environment, and `keep-runs` (or `keep_runs`) in `hindsight.toml`. That file is read from the
+in the environment, and `keep-runs` (or `keep_runs`) in `hindsight.toml`. A flag that may be
+repeated takes a line for each value in the environment, and a list in the file. That file is read from the
 current folder, or from `hindsight --config FILE COMMAND`. A key at the top holds for every command
 that has it, and a key under a command's name for that command alone:
 

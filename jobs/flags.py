@@ -35,6 +35,10 @@ class _Parsed(click.ParamType):  # type: ignore[type-arg]
             self.fail(str(error), param, ctx)
 
 
+class _Text(click.types.StringParamType):
+    envvar_list_splitter = "\n"  # A repeated flag's values may hold spaces, as headers do.
+
+
 def _finite(text: str) -> float:
     try:
         if abs(number := float(text)) < float("inf"):
@@ -48,7 +52,7 @@ _CLICK_TYPES: dict[object, Any] = {
     bool: click.BOOL,
     int: click.INT,
     float: _Parsed(_finite, "number"),
-    str: click.STRING,
+    str: _Text(),
     Path: click.Path(path_type=Path),
     datetime: _Parsed(parse_instant, "time"),
     timedelta: _Parsed(parse_duration, "duration"),
