@@ -16,6 +16,7 @@ from hindsight.analysis.units import DAY_US, GIB, HOUR_US
 RESOURCES = ("cpu", "memory")
 # `claimed` is the request for as long as a sample holds, even one that lacks this resource.
 MEASURES = ("used", "idle", "burst", "claimed")
+_CLAIMED = MEASURES.index("claimed")
 
 CELL = np.dtype(
     [
@@ -26,6 +27,7 @@ CELL = np.dtype(
         ("step_us", np.int64),
         ("day_base", np.int64),  # Add days since the epoch for the row of `Totals.by_day`.
         ("hour_base", np.int64),  # Add hours since the epoch for the row of `Totals.by_hour`.
+        ("loose", np.int64),  # 1 if it has no pod, so that only its samples show its request.
         ("request", np.float64, 2),
         ("pod_request", np.float64, 2),
         ("role", np.int64, 2),
@@ -51,7 +53,7 @@ class Totals(NamedTuple):
     """Each is indexed by row, resource and measure."""
 
     by_day: NDArray[np.float64]  # A row for each cell and day.
-    by_hour: NDArray[np.float64]  # A row for each stretch of a node, and hour.
+    by_hour: NDArray[np.float64]  # A row for each node and hour. Only loose cells claim here.
 
     @classmethod
     def zeros(cls, days: int, hours: int) -> "Totals":
@@ -201,4 +203,5 @@ def book(
     day, hour = cell["day_base"] + time_us // DAY_US, cell["hour_base"] + time_us // HOUR_US
     for measure in range(len(sums)):
         by_day[day, resource, measure] += sums[measure]
-        by_hour[hour, resource, measure] += sums[measure]
+        if measure != _CLAIMED or cell["loose"]:
+            by_hour[hour, resource, measure] += sums[measure]

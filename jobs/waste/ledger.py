@@ -69,8 +69,7 @@ def _compute(warehouse: Warehouse, window: Window, teams: TeamSettings) -> Measu
         warehouse.execute(f"ledger/{step}", team_label=teams.team_label, **bounds(window), **ROLES)
     measured = measure(warehouse, **bounds(window))
     with warehouse.lend(hour_totals=measured.by_hour):
-        warehouse.execute("ledger/place_hours")
-    warehouse.execute("ledger/node_hours")
+        warehouse.execute("ledger/node_hours")
     return measured
 
 

@@ -1,6 +1,6 @@
 """Print the ledger's window: all its rows for programs, a summary for people."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from hindsight.analysis.units import format_duration, format_instant, plural
 from hindsight.jobs.rows import print_rows, print_table
@@ -23,16 +23,24 @@ _PARTS = {
     "daemonset_requested": "requested by DaemonSets",
 }
 _ONLY_ON_NODES = ("capacity", "reserved", "unallocated", "stranded", "unschedulable")
-_TEAM_AMOUNTS = {
-    "cpu": "core-hours",
-    "idle_cpu": "idle",
-    "memory": "GiB-hours",
-    "idle_memory": "idle",
-}
+_MEAN_UNITS = {"core-hours": "cores", "GiB-hours": "GiB", "GPU-hours": "GPUs"}
 _MOST_TEAMS = 10
 _NO_PRICE = ("assumed", None)
 
 Row = dict[str, Any]
+
+
+class _Scale(NamedTuple):
+    """A window of minutes, such as a snapshot's, has totals near zero, so it shows means."""
+
+    hours: float
+    currency: str
+
+    def unit(self, name: str) -> str:
+        return name if self.hours >= 1 else _MEAN_UNITS.get(name, f"{name}/hour")
+
+    def number(self, total: float | None, missing: str = "unknown") -> str:
+        return missing if total is None else f"{total / min(self.hours, 1):z,.2f}"
 
 
 def print_ledger(run: Run, prices: PriceSettings, row_format: RowFormat) -> None:
@@ -47,52 +55,52 @@ def print_ledger(run: Run, prices: PriceSettings, row_format: RowFormat) -> None
     )
     totals, sources = warehouse.rows("ledger/summary"), warehouse.rows("ledger/price_sources")
     currency = next((row["currency"] for row in sources if row["currency"]), prices.currency)
+    scale = _Scale((window.end - window.start).total_seconds() / 3600, currency)
     for on_nodes, title in ((True, "On nodes"), (False, "On no known node")):
         if rows := [row for row in totals if row["on_nodes"] == on_nodes]:
-            _print_parts(title, rows, currency)
+            _print_parts(title, rows, scale)
     all_priced = bool(sources) and all(row["price_source"] not in _NO_PRICE for row in sources)
-    _print_teams(warehouse.rows("teams/summary"), currency if all_priced else None)
+    _print_teams(warehouse.rows("teams/summary"), scale, with_money=all_priced)
     if sources:
-        print("", *_price_notes(run, sources, prices), sep="\n")
+        print("", *_price_notes(run, sources, prices, scale.hours), sep="\n")
 
 
-def _print_parts(title: str, rows: list[Row], currency: str) -> None:
-    amounts = {(row["part"], row["resource"]): row["amount"] for row in rows}
-    units = dict(sorted({(row["resource"], row["unit"]) for row in rows}, key=_gpu_last))
-    whole = "capacity" if rows[0]["on_nodes"] else "requested"
-    has_money = any(row["cost"] is not None for row in rows)
+def _print_parts(title: str, resources: list[Row], scale: _Scale) -> None:
+    on_nodes = resources[0]["on_nodes"]
+    whole = "capacity" if on_nodes else "requested"
+    has_money = any(row["capacity_cost"] is not None for row in resources)
     lines = []
     for part, label in _PARTS.items():
-        if whole != "capacity" and part in _ONLY_ON_NODES:
+        if not on_nodes and part in _ONLY_ON_NODES:
             continue
-        cells = []
-        for resource in units:
-            amount, total = amounts.get((part, resource)), amounts.get((whole, resource))
-            share = f"{amount / total:.1%}" if amount is not None and total else ""
-            cells += [_number(amount), share]
+        cells = [label if on_nodes else label.removeprefix("  ")]
+        for row in resources:
+            has_share = row[part] is not None and row[whole]
+            cells += [scale.number(row[part]), f"{row[part] / row[whole]:.1%}" if has_share else ""]
         if has_money:
-            costs = [row["cost"] for row in rows if row["part"] == part and row["cost"] is not None]
-            cells.append(_number(sum(costs) if costs else None))
-        lines.append([label if whole == "capacity" else label.removeprefix("  "), *cells])
-    names = [name for unit in units.values() for name in (unit, "share")]
-    _print_figures([title, *names, *([currency] if has_money else [])], lines)
+            costs = [cost for row in resources if (cost := row[f"{part}_cost"]) is not None]
+            cells.append(scale.number(sum(costs) if costs else None))
+        lines.append(cells)
+    names = [name for row in resources for name in (scale.unit(row["unit"]), "share")]
+    _print_figures([title, *names, *([scale.unit(scale.currency)] if has_money else [])], lines)
 
 
-def _gpu_last(resource_and_unit: tuple[str, str]) -> tuple[bool, str]:
-    return resource_and_unit[0] == "gpu", resource_and_unit[0]
-
-
-def _print_teams(rows: list[Row], currency: str | None) -> None:
-    columns = dict(_TEAM_AMOUNTS)
-    if currency:
-        columns |= {"own_cost": currency, "idle_cost": "idle", "total_cost": "with shares"}
+def _print_teams(rows: list[Row], scale: _Scale, *, with_money: bool) -> None:
+    columns = {"cpu": scale.unit("core-hours"), "idle_cpu": "idle"}
+    columns |= {"memory": scale.unit("GiB-hours"), "idle_memory": "idle"}
+    if with_money:
+        columns |= {
+            "own_cost": scale.unit(scale.currency),
+            "idle_cost": "idle",
+            "total_cost": "with shares",
+        }
     teams = [row for row in rows if row["is_team"]]
     if not teams:
         return
     lines = [
         [
             row["team"],
-            *(_number(row[name], "unknown" if row["is_team"] else "") for name in columns),
+            *(scale.number(row[name], "unknown" if row["is_team"] else "") for name in columns),
         ]
         for row in teams[:_MOST_TEAMS] + rows[len(teams) :]
     ]
@@ -109,11 +117,7 @@ def _print_figures(names: list[str], lines: list[list[str]]) -> None:
     print_table(head, body)
 
 
-def _number(value: float | None, missing: str = "unknown") -> str:
-    return missing if value is None else f"{value:z,.2f}"
-
-
-def _price_notes(run: Run, sources: list[Row], prices: PriceSettings) -> list[str]:
+def _price_notes(run: Run, sources: list[Row], prices: PriceSettings, hours: float) -> list[str]:
     priced = [row for row in sources if row["price_source"] not in _NO_PRICE]
     cure = "Import prices for their instance types, or give --cpu-price and --memory-price."
     if not priced:
@@ -126,7 +130,6 @@ def _price_notes(run: Run, sources: list[Row], prices: PriceSettings) -> list[st
     if unpriced := sum(row["nodes"] for row in sources if row not in priced):
         notes.append(f"The money leaves out {plural(unpriced, 'node')} with no price. {cure}")
     if prices.committed_spend:
-        hours = (run.window.end - run.window.start).total_seconds() / 3600
         cash = run.warehouse.row("ledger/above_commitment", per_hour=prices.committed_spend)["cost"]
         notes.append(
             f"{prices.committed_spend * hours:,.2f} {prices.currency} is committed in this window "

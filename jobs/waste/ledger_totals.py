@@ -20,7 +20,7 @@ from hindsight.analysis.capacity.stranded import LIMITS, appetites, stranded
 from hindsight.analysis.units import HOUR_US, MINUTE_US, to_micros
 from hindsight.jobs.console import progress
 from hindsight.jobs.warehouse.database import Warehouse
-from hindsight.jobs.warehouse.sample_scan import days, scan_day
+from hindsight.jobs.warehouse.sample_scan import days, scan_day, small_cache
 
 _SAMPLES_IN_MEMORY = 3_000_000
 
@@ -65,7 +65,7 @@ def _stream(warehouse: Warehouse, cells: Records, totals: Totals) -> None:
         return
     stream = UsageStream(cells[np.lexsort((cells["start_us"], cells["series_id"]))], totals)
     scans = list(days(*_reach(cells)))
-    with progress("Reading usage", len(scans)) as advance:
+    with small_cache(warehouse), progress("Reading usage", len(scans)) as advance:
         for start_us, end_us in scans:
             for samples in scan_day(warehouse, start_us, end_us):
                 stream.add(*samples)

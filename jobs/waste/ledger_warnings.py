@@ -31,7 +31,7 @@ _LISTED = {
         "to no node. Check the start and end times of those pods and nodes."
     ),
     "set_aside_nodes": (
-        "The ledger and all costs leave out {} that are virtual or on Fargate, with their pods. "
+        "Virtual and Fargate nodes are left out of the ledger and all costs, with their pods: {}. "
         "The table set_aside_nodes lists them."
     ),
     "overstated_workloads": (

@@ -9,5 +9,4 @@ DROP TABLE ledger_covers;
 DROP TABLE ledger_slices;
 DROP TABLE ledger_cells;
 DROP TABLE ledger_spans;
-DROP TABLE ledger_place_hours;
 DROP TABLE ledger_charges;

@@ -1,31 +1,44 @@
--- One row per node, hour and resource of the window, as `node_capacity` holds them.
+-- One row per node, hour and resource of the window, from the spans and the kernels' `hour_totals`.
 CREATE OR REPLACE TEMP TABLE ledger_rows AS
-WITH summed AS (
+WITH hourly AS (
     SELECT
-        node, hour, resource,
+        hour_row,
+        any_value(hour) AS hour,
         max(place_id) AS last_place_id,
-        sum(capacity) AS capacity,
-        sum(reserved) AS reserved,
-        sum(requested) AS all_requested,
-        sum(used) AS used,
-        sum(idle) AS idle,
-        sum(burst) AS burst,
-        sum(unallocated) AS all_unallocated,
-        sum(daemonset_requested) AS daemonset_requested,
-        sum(if(cordoned OR unready, greatest(unallocated, 0), 0)) AS unschedulable,
-        sum(stranded_by_pods) AS by_pods,
-        sum(stranded_by_cpu) AS by_cpu,
-        sum(stranded_by_memory) AS by_memory,
-        sum(stranded_by_gpu) AS by_gpu,
-        sum(cost) AS cost,
-        sum(hours) FILTER (kind = 'node') AS node_hours,
+        sum(if(kind = 'node', hours, NULL)) AS node_hours,
         sum(hours * cordoned::INTEGER) AS cordoned_hours,
         sum(hours * unready::INTEGER) AS unready_hours,
         sum(hours * max_pods) AS pod_slot_hours,
-        sum(pod_hours) FILTER (kind <> 'loose') AS pod_hours
-    FROM ledger_place_hours
-    JOIN ledger_places USING (place_id)
-    GROUP BY ALL
+        sum(if(kind = 'loose', NULL, hours * pods)) AS pod_hours,
+        [sum(hours * cpu_capacity), sum(hours * memory_capacity), sum(hours * gpu_allocatable)] AS capacities,
+        [sum(hours * cpu_allocatable), sum(hours * memory_allocatable), sum(hours * gpu_allocatable)] AS allocatables,
+        [sum(hours * cpu), sum(hours * memory), sum(hours * gpu)] AS requests,
+        [sum(hours * daemonset_cpu), sum(hours * daemonset_memory), sum(hours * daemonset_gpu)] AS daemonsets,
+        [sum(hours * cpu_price_per_hour), sum(hours * memory_price_per_hour), sum(hours * gpu_price_per_hour)] AS costs,
+        [
+            sum(closed_hours * greatest(cpu_allocatable - cpu, 0)),
+            sum(closed_hours * greatest(memory_allocatable - memory, 0)),
+            sum(closed_hours * greatest(gpu_allocatable - gpu, 0))
+        ] AS closed
+    FROM (SELECT *, if(cordoned OR unready, hours, 0) AS closed_hours FROM ledger_spans JOIN ledger_places USING (place_id))
+    GROUP BY hour_row
+),
+summed AS (
+    SELECT
+        * EXCLUDE (capacities, allocatables, requests, daemonsets, costs, closed),
+        capacities[position] AS capacity,
+        capacity - allocatables[position] AS reserved,
+        requests[position] + claimed AS all_requested,
+        allocatables[position] - all_requested AS all_unallocated,
+        daemonsets[position] AS daemonset_requested,
+        closed[position] AS unschedulable,
+        costs[position] AS cost
+    FROM hour_totals
+    JOIN hourly USING (hour_row)
+    WHERE CASE
+        WHEN position = 3 THEN capacities[3] > 0 OR costs[3] > 0 OR requests[3] > 0
+        ELSE node_hours > 0 OR pod_hours > 0 OR hour_row IN (SELECT hour_row FROM hour_totals WHERE claimed + used > 0)
+    END
 ),
 judged AS (
     SELECT
@@ -37,14 +50,14 @@ judged AS (
         if(known, if(abs(all_unallocated) <= 1e-12 * capacity, 0, all_unallocated), NULL) AS unallocated,
         -- Requests above allocatable in one part of the hour cancel free room in another.
         if(unallocated IS NULL, NULL, greatest(unallocated, 0)) AS free,
-        if(free IS NULL, NULL, least(by_pods + by_cpu + by_memory + by_gpu, free)) AS stranded
+        if(free IS NULL, NULL, least(stranded_by_pods + stranded_by_cpu + stranded_by_memory + stranded_by_gpu, free)) AS stranded
     FROM summed
-    JOIN ledger_resources USING (resource)
+    JOIN ledger_resources USING (position)
 )
 SELECT
     _store.cluster_name() AS cluster,
     make_timestamptz(hour * 3600000000) AS hour,
-    judged.node,
+    node,
     node_group,
     resource,
     unit,
@@ -60,8 +73,8 @@ SELECT
     if(known, daemonset_requested, NULL) AS daemonset_requested,
     if(free IS NULL, NULL, least(unschedulable, free - stranded)) AS unschedulable,
     CASE WHEN stranded > 0 THEN
-        CASE greatest(by_pods, by_cpu, by_memory, by_gpu)
-            WHEN by_pods THEN 'pods' WHEN by_cpu THEN 'cpu' WHEN by_memory THEN 'memory' ELSE 'gpu'
+        CASE greatest(stranded_by_pods, stranded_by_cpu, stranded_by_memory, stranded_by_gpu)
+            WHEN stranded_by_pods THEN 'pods' WHEN stranded_by_cpu THEN 'cpu' WHEN stranded_by_memory THEN 'memory' ELSE 'gpu'
         END
     END AS stranded_by,
     cost,
@@ -77,4 +90,5 @@ SELECT
     gap_hours
 FROM judged
 JOIN ledger_hours USING (hour)
-JOIN ledger_places ON place_id = last_place_id;
+JOIN ledger_places ON place_id = last_place_id
+ORDER BY judged.hour, last_place_id, position;

@@ -32,17 +32,20 @@ WITH places AS (
     -- Usage with no pod. Nothing shows that such a container exists but its samples.
     SELECT 'loose' AS kind, $start_us AS start_us, $end_us AS end_us
 ),
-numbered AS (
+-- Each node's hours are numbered in a row, from its first to its last.
+lives AS (
     SELECT
-        row_number() OVER (ORDER BY node, start_us, kind) AS place_id,
-        *,
-        start_us // 3600000000 AS first_hour,
-        (end_us - 1) // 3600000000 + 1 AS end_hour
+        node,
+        (max(end_us) - 1) // 3600000000 + 1 AS end_hour,
+        sum(end_hour - min(start_us) // 3600000000) OVER (ORDER BY node)::BIGINT - end_hour AS hour_base
     FROM places
     WHERE start_us < end_us
+    GROUP BY node
 )
-SELECT *, sum(end_hour - first_hour) OVER (ORDER BY place_id)::BIGINT - end_hour AS hour_base
-FROM numbered;
+SELECT row_number() OVER (ORDER BY places.node, start_us, kind) AS place_id, places.*, end_hour, hour_base
+FROM places
+JOIN lives ON places.node IS NOT DISTINCT FROM lives.node
+WHERE start_us < end_us;
 
 -- One row per place and resource.
 CREATE OR REPLACE TEMP TABLE ledger_sizes AS

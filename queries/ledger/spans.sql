@@ -14,8 +14,7 @@ WITH changes AS (
     FROM ledger_slices, (VALUES (1), (-1)) AS signs (sign)
     WHERE NOT loose
     UNION ALL
-    SELECT place_id, greatest(start_us, unnest(range(first_hour, end_hour)) * 3600000000), 0, 0, 0, 0, 0, false
-    FROM ledger_places
+    SELECT place_id, start_us, 0, 0, 0, 0, 0, false FROM ledger_places
 ),
 levels AS (
     SELECT
@@ -35,10 +34,15 @@ levels AS (
     WINDOW so_far AS (PARTITION BY place_id ORDER BY time_us ROWS UNBOUNDED PRECEDING)
 )
 SELECT
-    levels.* EXCLUDE (time_us, next_us),
-    time_us // 3600000000 AS hour,
+    * EXCLUDE (time_us, next_us, hour_base),
     hour_base + hour AS hour_row,
-    (coalesce(next_us, end_us) - time_us) / 3.6e9 AS hours
-FROM levels
-JOIN ledger_places USING (place_id)
-WHERE time_us < end_us;
+    (least(next_us, (hour + 1) * 3600000000) - greatest(time_us, hour * 3600000000)) / 3.6e9 AS hours
+FROM (
+    SELECT
+        levels.* REPLACE (coalesce(next_us, end_us) AS next_us),
+        hour_base,
+        unnest(range(time_us // 3600000000, (coalesce(next_us, end_us) - 1) // 3600000000 + 1)) AS hour
+    FROM levels
+    JOIN ledger_places USING (place_id)
+    WHERE time_us < end_us
+);

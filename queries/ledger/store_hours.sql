@@ -7,8 +7,7 @@ WHERE hour_us NOT IN (SELECT unnest($kept::BIGINT[]));
 DELETE FROM node_capacity WHERE epoch_us(hour) IN (SELECT hour_us FROM replaced_hours);
 INSERT INTO node_capacity
 SELECT * FROM ledger_rows
-WHERE epoch_us(hour) IN (SELECT hour_us FROM replaced_hours)
-ORDER BY hour, node, resource;
+WHERE NOT list_contains($kept::BIGINT[], epoch_us(hour));
 
 DELETE FROM _store.ledger_hours WHERE hour_us IN (SELECT hour_us FROM replaced_hours);
 INSERT INTO _store.ledger_hours

@@ -1,2 +1,2 @@
 -- One row per node, hour and resource of the window that was last computed.
-SELECT * FROM ledger_rows ORDER BY hour, node, resource;
+SELECT * FROM ledger_rows;

@@ -17,16 +17,16 @@ WITH charged AS (
 ),
 bills AS (
     SELECT
-        hour // 24 AS day, resource,
-        sum(hours.capacity) AS capacity,
-        sum(reserved) AS reserved,
-        sum(cost) AS bill,
-        sum(reserved * rate) AS reserved_cost,
+        day, resource,
+        sum(hours * capacity) AS capacity,
+        sum(hours * (capacity - allocatable)) AS reserved,
+        sum(hours * price) AS bill,
+        sum(hours * (capacity - allocatable) * rate) AS reserved_cost,
         string_agg(DISTINCT price_source, ', ' ORDER BY price_source) AS price_source
-    FROM ledger_place_hours AS hours
+    FROM (SELECT place_id, hour // 24 AS day, sum(hours) AS hours FROM ledger_spans GROUP BY ALL)
     JOIN ledger_places USING (place_id)
-    JOIN ledger_sizes USING (place_id, resource)
-    WHERE kind = 'node'
+    JOIN ledger_sizes AS sizes USING (place_id)
+    WHERE kind = 'node' AND (resource <> 'gpu' OR sizes.capacity > 0 OR price > 0)
     GROUP BY ALL
 ),
 leftovers AS (

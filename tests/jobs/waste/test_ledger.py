@@ -310,5 +310,8 @@ def test_the_summary_leads_with_core_hours_and_shows_only_real_money(cluster, hi
     assert line(priced, "idle")[-1] == "3.00"
     assert line(priced, "shop") == ["shop", "2.00", "1.50", "8.00", "6.00", "4.00", "3.00", "8.00"]
     assert "flat-rate (1 node)" in priced
+    brief = hindsight("waste", "--no-packing", "--since", "1m").stdout
+    assert line(brief, "On nodes")[2:] == ["cores", "share", "GiB", "share"]
+    assert line(brief, "idle") == line(unpriced, "idle")
     assert "no disks, network or control plane" in priced
     assert "5.00 USD is committed in this window (5.00 an hour), and 3.00 was spent above" in priced
