@@ -12,8 +12,8 @@ from hindsight.reports.wording import RESOURCE_NAMES, UNITS
 
 # The parts that add up to the whole, in the order in which they are stacked.
 PARTS = {
-    "used": ("Used of request", "Usage, up to each container’s request"),
-    "burst": ("Burst", "Usage above the request"),
+    "used": ("Used", "Usage, up to each container’s request"),
+    "burst": ("Burst", "Usage above the request, or with no request"),
     "idle": ("Idle", "Requested, and not used"),
     "unmeasured": ("Unmeasured", "Requested, with usage unknown"),
     "free": ("Unallocated", "Allocatable, and not requested"),
@@ -28,6 +28,8 @@ class Segment(NamedTuple):
     part: str
     offset: float
     width: float
+    amount: float
+    overlaid: bool = False
 
 
 def _parts(row: Row) -> dict[str, float]:
@@ -58,6 +60,11 @@ class Breakdown:
     @property
     def on_nodes(self) -> bool:
         return bool(self.totals["on_nodes"])
+
+    @property
+    def brief(self) -> bool:
+        """Under an hour, cores say more than core-hours do."""
+        return bool(round(self.totals["hours"], 6) < 1)
 
     @property
     def parts(self) -> dict[str, float]:
@@ -91,10 +98,15 @@ class Breakdown:
     @property
     def segments(self) -> list[Segment]:
         sizes = {part: size for part, size in self.parts.items() if size > 0}
-        segments: list[Segment] = []
+        scale, offset = 100 / (sum(sizes.values()) or 1), 0.0
+        segments = []
         for part, size in sizes.items():
-            offset = sum(segment.width for segment in segments)
-            segments.append(Segment(part, offset, 100 * size / sum(sizes.values())))
+            segments.append(Segment(part, offset, size * scale, size))
+            offset += size * scale
+        if self.on_nodes and (burst := self.totals["burst"]):
+            # It carries on from the used part, over the others, so that all usage can be seen.
+            start = sizes.get("used", 0) * scale
+            segments.append(Segment("burst", start, burst * scale, burst, overlaid=True))
         return segments
 
 

@@ -21,8 +21,8 @@ MOST_STEPS = 168
 
 _WIDTH, _HEIGHT = 520, 190
 _PADDING = {"left": 50, "right": 26, "top": 26, "bottom": 26}
-_TICK_HOURS = (1 / 60, 1 / 12, 0.25, 0.5, 1, 2, 3, 6, 12, 24, 48, 72, 168, 336)
-_MOST_TICKS = 5
+_TICK_HOURS = (1 / 60, 1 / 12, 0.25, 0.5, 1, 2, 3, 6, 12, 24, 48, 72, 96, 168, 336)
+_MOST_TICKS = 5.5
 # Of coordinates; an axis label is followed by `<`.
 _EXCESS_DIGITS = re.compile(r"(?<=\.\d)\d++(?!<)")
 

@@ -39,6 +39,11 @@ class Costs:
         return self.total > 0 and self.assumed <= _MOST_ASSUMED_SHARE * self.total
 
     @property
+    def brief(self) -> bool:
+        """Under an hour, a rate says more than a total does."""
+        return bool(self.savings["hours"] < 1)
+
+    @property
     def origin(self) -> str:
         """`built-in list rates (94%) and an assumed flat rate (6%)`."""
         used = [source for source in self.sources if source["cost"]]

@@ -9,6 +9,7 @@ import jinja2
 from hindsight.analysis import units
 from hindsight.reports import capacity, overview, wording
 from hindsight.reports.costs import SOURCES, Costs
+from hindsight.reports.figures import figures
 from hindsight.reports.node_groups import node_groups
 from hindsight.reports.results import Results
 from hindsight.reports.workloads import mismatches
@@ -25,14 +26,15 @@ def page_content(results: Results) -> dict[str, Any]:
     costs = Costs(results.rows("price_sources"), results.row("savings"))
     coverage = results.rows("coverage", most=_MOST_ASIDES)
     charts = {each.resource: capacity.capacity_chart(results, each) for each in breakdowns}
-    headline = overview.headline(breakdowns)
-    figures = overview.figures(results, breakdowns, costs)
+    leading = [each for each in breakdowns if each.resource != "gpu"]
+    headline, shown = overview.headline(leading), figures(results, leading, costs)
     return {
         "results": results,
-        "summary": overview.summary(results, headline, figures),
+        "summary": overview.summary(results, headline, shown),
         "headline": headline,
-        "figures": figures,
-        "caveats": list(overview.caveats(results, breakdowns, costs, coverage)),
+        "figures": shown,
+        "leading": leading,
+        "caveats": list(overview.caveats(results, leading, costs, coverage)),
         "breakdowns": breakdowns,
         "capacity_charts": {resource: chart for resource, chart in charts.items() if chart},
         "stranded": results.rows("stranded"),

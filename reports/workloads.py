@@ -32,6 +32,7 @@ class Mismatch:
     row: Row
     explanation: list[str]  # Its lines, of which the first is the summary.
     plot: Plot | None  # None if the window has no sample of it.
+    steers_hpa: bool
 
 
 def shown_workloads(query: Query, run_id: int) -> list[tuple[str, str, str]]:
@@ -48,12 +49,13 @@ def mismatches(results: Results) -> dict[str, list[Mismatch]]:
         (_container(row), row["resource"]): row["explanation"].splitlines()
         for row in results.rows("explanations")
     }
+    scaled = {tuple(row.values()) for row in results.rows("hpa_targets")}
     found: dict[str, list[Mismatch]] = defaultdict(list)
     for row in rows:
         explanation = explanations.get((_container(row), row["resource"]), [])
-        found[row["direction"]].append(
-            Mismatch(row, explanation, _plot(row, steps[_container(row)]))
-        )
+        plot = _plot(row, steps[_container(row)])
+        steers_hpa = (row["namespace"], row["workload"], row["resource"]) in scaled
+        found[row["direction"]].append(Mismatch(row, explanation, plot, steers_hpa))
     return dict(found)
 
 

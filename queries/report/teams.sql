@@ -1,5 +1,14 @@
 -- One row per team, largest first, and then one per part that no team owns.
-WITH totals AS (
+WITH measured AS (
+    -- Where nothing was measured, no idle request was seen, which is not to say that there was none.
+    SELECT * REPLACE (
+        if(used > 0 OR idle > 0, idle, NULL) AS idle,
+        if(used > 0 OR idle > 0, idle_cost, NULL) AS idle_cost
+    )
+    FROM history.team_costs
+    WHERE run_id = $run_id
+),
+totals AS (
     SELECT
         team,
         is_team,
@@ -8,8 +17,7 @@ WITH totals AS (
         sum(idle) FILTER (resource = 'cpu') AS cpu_idle,
         sum(allocated) FILTER (resource = 'memory') AS memory_allocated,
         sum(idle) FILTER (resource = 'memory') AS memory_idle
-    FROM history.team_costs
-    WHERE run_id = $run_id
+    FROM measured
     GROUP BY ALL
 ),
 placed AS (

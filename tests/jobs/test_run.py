@@ -10,7 +10,9 @@ import duckdb
 import polars as pl
 import pytest
 
+from support.apiserver import running_apiserver
 from support.browser import figures, report_reader, table, words
+from support.kubernetes_objects import forget_real_clusters, node, pod, thing
 from support.outside import shared
 from support.prometheus import START, T0, series
 from support.servers import free_port
@@ -50,25 +52,25 @@ def load_state(hindsight, pods=("web", "api"), *, hours=4, group="pool", team="s
     size |= {"cpu_allocatable_cores": 3, "memory_allocatable_bytes": 12 * GIB}
     asked = {"cpu_request_cores": 1, "memory_request_bytes": 2 * GIB}
     asked["labels"] = json.dumps({"team": team})
-    load(hindsight, "nodes", [{"node": pod, "node_group": group} | span | size for pod in pods])
-    load(hindsight, "pods", [names(pod) | {"node": pod} | span | asked for pod in pods])
+    load(hindsight, "nodes", [{"node": each, "node_group": group} | span | size for each in pods])
+    load(hindsight, "pods", [names(each) | {"node": each} | span | asked for each in pods])
 
 
 def load_usage(hindsight, pods=("web", "api"), *, minutes=range(240), container="app"):
     """Each pod uses a quarter of a core and 1 GiB."""
     sample = {"container": container, "cpu_cores": 0.25, "memory_bytes": GIB}
     sample |= {"cpu_request_cores": 1, "memory_request_bytes": 2 * GIB}
-    rows = [{"timestamp": T0 + 60 * m} | names(pod) | sample for pod in pods for m in minutes]
+    rows = [{"timestamp": T0 + 60 * m} | names(each) | sample for each in pods for m in minutes]
     load(hindsight, "usage", rows)
 
 
-def scraped(pod, *, start=0, end):
+def scraped(name, *, start=0, end):
     """The same usage, as cAdvisor gives it."""
     labels = {
         "namespace": "shop",
-        "pod": pod,
+        "pod": name,
         "container": "app",
-        "id": f"/{pod}",
+        "id": f"/{name}",
         "job": "kubelet",
     }
     span = {"start": start, "end": end}
@@ -98,10 +100,10 @@ def test_a_priced_cluster_by_hand(hindsight, read):
     assert "a month" not in words(page, ".figures")
     assert "Do not resize anything from it" in words(page, ".caveats")
     assert [(row[0], row[2], row[4]) for row in table(page, "#capacity")] == [
-        ("Used of request", "2", "8"),
+        ("Used, less burst", "2", "8"),
         ("Idle", "6", "8"),
         ("Unmeasured", "0", "0"),
-        ("Unallocated", "16", "32"),
+        ("Unallocated, less stranded", "16", "32"),
         ("Stranded", "0", "48"),
         ("Reserved", "8", "32"),
         ("Capacity", "32", "128"),
@@ -113,6 +115,24 @@ def test_a_priced_cluster_by_hand(hindsight, read):
     assert hindsight.query("SELECT command, settings ->> 'cpu-price' FROM runs") == [("run", "1.0")]
 
 
+def test_risks_of_a_smaller_request_are_flagged(hindsight, read):
+    load_usage(hindsight)
+    spike = {"timestamp": T0 + 30, "container": "app", "cpu_cores": 0.9, "memory_bytes": GIB}
+    load(hindsight, "usage", [names("api") | spike])
+    metric = {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 60}}
+    spec = {
+        "scaleTargetRef": {"kind": "Deployment", "name": "web"},
+        "metrics": [{"type": "Resource", "resource": metric}],
+    }
+    hpa = thing("autoscaling/v2", "HorizontalPodAutoscaler", "scaler", spec=spec)
+    Path("hpa.json").write_text(json.dumps(hpa))
+    hindsight("import", "manifests", "hpa.json")
+    hindsight("run")
+    cards = read().locator(".workload")
+    for flag, title in (("Peaked at 900m", "shop/api CPU"), ("An HPA scales", "shop/web CPU")):
+        assert words(cards.filter(has_text=flag), ".title").startswith(title)
+
+
 def test_a_window_that_cuts_a_stored_hour_reports_only_itself(hindsight, read):
     load_state(hindsight)
     load_usage(hindsight)
@@ -120,7 +140,7 @@ def test_a_window_that_cuts_a_stored_hour_reports_only_itself(hindsight, read):
     hindsight("run", *FLAT_RATES, "--since", "90m", "--committed-spend", 12)
     page = read()
     assert figures(page)["Cost of the nodes"] == "$24.00"
-    assert "$6.00 of it is cash" in words(page, ".figures")
+    assert "50% of it is cash" in words(page, ".figures")
     assert table(page, "#capacity")[6][2] == "12"
     assert pl.read_parquet("out/node_capacity.parquet")["hour"].n_unique() == 2
 
@@ -145,8 +165,9 @@ def test_state_with_no_usage_skips_recommendations_and_calls_nothing_idle(hindsi
     page = read()
     assert "The recommender was skipped" in words(page, "#quality")
     assert figures(page)["Idle requests, on paper"] == "Unknown"
+    assert table(page, "#teams")[0] == ["sales", "", "8", "–", "16", "–"]
     assert [(row[0], row[2]) for row in table(page, "#capacity")[:3]] == [
-        ("Used of request", "–"),
+        ("Used, less burst", "–"),
         ("Idle", "–"),
         ("Unmeasured", "8"),
     ]
@@ -175,6 +196,7 @@ def test_a_lone_sample_gives_a_report(hindsight, read):
     assert "1 minute" in words(page, "header")
     assert "75% of the requested CPU sat idle." in words(page, "#overview h2")
     assert figures(page)["Cost and saving"] == "Unknown"
+    assert figures(page)["Used"] == "0.5 cores"
 
 
 def test_thousands_of_workloads_give_a_small_page(hindsight):
@@ -241,6 +263,19 @@ def test_since_means_the_same_to_the_pull_and_the_analyses(hindsight, prometheus
     assert any("no series from kube-state-metrics" in note for note in warnings(hindsight))
 
 
+def test_a_kubeconfig_adds_a_snapshot(hindsight, read, tmp_path, monkeypatch):
+    forget_real_clusters(monkeypatch, tmp_path)
+    with running_apiserver(tmp_path) as server:
+        for item in (thing("v1", "Namespace", "shop", None), node(), pod("web-1", cpu="500m")):
+            server.create(item)
+        config = server.kubeconfig(tmp_path / "config", token=server.admin_token)
+        # This server has no metrics-server.
+        hindsight("run", "--kubeconfig", config, code=3)
+    page = read()
+    assert "metrics" in words(page, "#overview [role=alert]")
+    assert "Pods requested 0.5 cores" in words(page, ".resource")
+
+
 def test_day_one_of_a_default_kube_prometheus_stack(hindsight, prometheus, read):
     span = {"start": -600, "end": 10 * DAY + 600, "step": 240}
     cluster = [
@@ -248,10 +283,10 @@ def test_day_one_of_a_default_kube_prometheus_stack(hindsight, prometheus, read)
         *Node("n2", **span).add("info").sized(),
         *Node("n3", **span).add("info").sized().add("spec_taint", key="db", effect="NoSchedule"),
     ]
-    for pod, node in (("web-0", "n1"), ("api-0", "n2"), ("db-0", "n3")):
-        state = Pod("shop", pod, node=node, **span).info().owner("StatefulSet", pod[:-2])
+    for name, host in (("web-0", "n1"), ("api-0", "n2"), ("db-0", "n3")):
+        state = Pod("shop", name, node=host, **span).info().owner("StatefulSet", name[:-2])
         cluster += state.add("status_phase", phase="Running").requests(cpu=1, memory=2 * GIB)
-        cluster += scraped(pod, start=span["start"], end=span["end"])
+        cluster += scraped(name, start=span["start"], end=span["end"])
     hindsight("run", "--prometheus", prometheus(cluster), "--start", START, "--end", T0 + 10 * DAY)
     page = read()
     # 240 hours of three nodes with 4 cores. The two without the taint could be one.
@@ -286,9 +321,60 @@ def test_real_usage_gives_a_report(hindsight, read, name, workloads):
     shown = figures(page)
     if name.startswith("google"):  # Its README's sum of cpu_cores, at five minutes a row.
         assert shown["Used"] == f"{237_396.894 / 12:,.0f} core-hours"
-        assert shown["Requested"] == shown["Idle requests, on paper"] == "Unknown"
+        assert shown["Idle requests, on paper"] == "Unknown"
     if name.startswith("bitbrains"):
-        used, requested = (
-            float(shown[k].split()[0].replace(",", "")) for k in ("Used of request", "Requested")
-        )
+        totals = page.locator(".resource dd b").all_inner_texts()
+        requested, used = (float(total.replace(",", "")) for total in totals[:2])
         assert used / requested == pytest.approx(0.1307, abs=0.001)
+
+
+def test_a_real_hour_of_openshift_gives_a_report_with_its_totals(hindsight, read):
+    folder = shared("data/prometheus/openshift-1h")
+    with duckdb.connect() as files:
+        files.execute(f"""
+            CREATE TABLE samples AS
+            SELECT
+                regexp_extract(filename, '([a-z-]+).json', 1) AS name, metric['node'] AS node,
+                metric['namespace'] AS namespace, metric['pod'] AS pod,
+                to_timestamp(unnest("values")[1]::DOUBLE) AS start_time,
+                start_time + INTERVAL 1 MINUTE AS end_time,
+                unnest("values")[2]::DOUBLE AS value
+            FROM read_json(
+                '{folder}/*-*-*.json.zst', filename = true,
+                columns = {{metric: 'MAP(VARCHAR, VARCHAR)', "values": 'VARCHAR[][]'}}
+            );
+            COPY (
+                PIVOT samples ON name IN (
+                    'node-capacity-cpu-cores' AS cpu_capacity_cores,
+                    'node-capacity-memory-bytes' AS memory_capacity_bytes,
+                    'node-allocatable-cpu-cores' AS cpu_allocatable_cores,
+                    'node-allocatable-memory-bytes' AS memory_allocatable_bytes
+                ) USING max(value) GROUP BY node, start_time, end_time
+            ) TO 'nodes.parquet';
+            CREATE TABLE pods AS SELECT *, 'Pod' AS workload_kind, pod AS workload FROM (
+                PIVOT samples ON name IN (
+                    'pod-request-cpu-cores' AS cpu_request_cores,
+                    'pod-request-memory-bytes' AS memory_request_bytes,
+                    'pod-usage-cpu-cores' AS cpu_cores,
+                    'pod-usage-memory-bytes' AS memory_bytes
+                ) USING sum(value) GROUP BY namespace, pod, node, start_time, end_time
+            ) WHERE coalesce(cpu_request_cores, memory_request_bytes, cpu_cores, memory_bytes) >= 0;
+            COPY (SELECT * EXCLUDE (cpu_cores, memory_bytes) FROM pods) TO 'pods.parquet';
+            COPY (
+                SELECT
+                    * EXCLUDE (node, start_time, end_time),
+                    start_time AS timestamp, 'all' AS container
+                FROM pods WHERE coalesce(cpu_cores, memory_bytes) IS NOT NULL
+            ) TO 'usage.parquet';
+        """)
+    for name in ("nodes", "pods", "usage"):
+        hindsight("import", name, f"{name}.parquet")
+    hindsight("run")
+    page = read()
+    # Capacity, requests and usage, from the data set's README.
+    assert page.locator(".resource dd b").all_inner_texts()[:3] == ["28", "27.9", "3.23"]
+    assert "requests exceed allocatable" in words(page, ".caveats")
+    burst = page.locator('.resource .bar rect[fill="var(--burst)"]').last
+    ends = sum(float(burst.get_attribute(name).rstrip("%")) for name in ("x", "width"))
+    assert ends == pytest.approx(100 * 59_424_052_429 / (108 * GIB), abs=0.5)
+    assert "used at least 12%" in words(page, "#overview h2")

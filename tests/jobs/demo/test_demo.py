@@ -160,16 +160,16 @@ def test_each_request_has_a_chart_and_an_explanation(read):
 
 def test_an_absurd_upper_bound_is_flagged_and_does_not_flatten_its_chart(demo, read):
     ((upper,),) = demo.query(
-        "SELECT upper_bound FROM recommendations WHERE workload = 'gift-cards' AND resource = 'cpu'"
+        "SELECT upper_bound FROM recommendations WHERE workload = 'gift-cards' AND unit = 'bytes'"
     )
-    assert upper > 3000
-    card = read().locator(".workload").filter(has_text="shop/gift-cards").first
+    assert upper > 10 * GIB
+    card = read().locator(".workload").filter(has_text="shop/gift-cards").last
     assert "Low confidence" in card.inner_text()
     assert "above the chart" in card.inner_text()
     ticks = [
         text for text in card.locator("text").all_text_contents() if re.fullmatch(r"[\d.]+", text)
     ]
-    assert max(map(float, ticks)) == 1  # Cores: the request.
+    assert max(map(float, ticks)) == 2  # GiB: the request.
 
 
 def test_the_page_fits_a_phone_and_follows_dark_mode(read):

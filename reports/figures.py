@@ -1,0 +1,130 @@
+"""The four figures of the first screen."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from hindsight.analysis.units import GIB
+from hindsight.reports.capacity import Breakdown
+from hindsight.reports.costs import Costs
+from hindsight.reports.results import Results
+from hindsight.reports.wording import HOUR_UNITS, UNITS, number, share
+
+Tone = Literal["plain", "saving", "paper", "unknown"]
+
+_IDLE = "Idle requests, on paper"
+_PAPER = "No saving by itself: money is saved only when a node goes."
+
+
+class Figure(NamedTuple):
+    label: str
+    value: str = "Unknown"
+    unit: str = ""
+    second: str = ""
+    note: str = ""
+    tone: Tone = "unknown"
+
+
+def figures(results: Results, breakdowns: Sequence[Breakdown], costs: Costs) -> list[Figure]:
+    """`breakdowns` are those of CPU and memory."""
+    idle = _totals(_IDLE, breakdowns, "idle", "It takes both requests and usage.")
+    if idle.tone != "unknown":
+        idle = idle._replace(note=_PAPER, tone="paper")
+        if costs.priced and costs.savings["idle_cost"] is not None:
+            idle = _money(idle, costs.savings["idle_cost"], costs)
+    if not costs.sources:
+        return [
+            _totals("Used", breakdowns, "used", "No usage is known."),
+            _targets(results),
+            idle,
+            Figure("Cost and saving", note="It takes nodes, and the pods that ran on them."),
+        ]
+    return [
+        _bill(costs) if costs.priced else _capacity(results, costs),
+        _saving(results, costs, recommended=False),
+        _saving(results, costs, recommended=True),
+        idle,
+    ]
+
+
+def _both(
+    label: str, amounts: Mapping[str, float | None], units: Mapping[str, str], why_unknown: str
+) -> Figure:
+    known = [(number(v), units[resource]) for resource, v in amounts.items() if v is not None]
+    if not known:
+        return Figure(label, note=why_unknown)
+    second = "".join(f"and {value} {unit}" for value, unit in known[1:])
+    return Figure(label, *known[0], second, tone="plain")
+
+
+def _totals(label: str, breakdowns: Sequence[Breakdown], name: str, why_unknown: str) -> Figure:
+    if any(each.brief for each in breakdowns):
+        means = {each.resource: each.mean(getattr(each, name)) for each in breakdowns}
+        return _both(label, means, UNITS, why_unknown)
+    amounts = {each.resource: getattr(each, name) for each in breakdowns}
+    return _both(label, amounts, HOUR_UNITS, why_unknown)
+
+
+def _targets(results: Results) -> Figure:
+    sizes = {"cpu": 1000, "memory": GIB}
+    amounts = {r["resource"]: r["target"] / sizes[r["resource"]] for r in results.rows("targets")}
+    figure = _both("VPA would request", amounts, UNITS, "No running container has samples.")
+    return figure._replace(note=figure.note or "For the pods that ran at the window’s end.")
+
+
+def _capacity(results: Results, costs: Costs) -> Figure:
+    rows = [row for row in results.rows("capacity_totals") if row["capacity"] is not None]
+    per, units = (costs.savings["hours"], UNITS) if costs.brief else (1, HOUR_UNITS)
+    amounts = {
+        resource: sum(row["capacity"] for row in rows if row["resource"] == resource) / per or None
+        for resource in ("cpu", "memory")
+    }
+    figure = _both("Capacity of the nodes", amounts, units, "")
+    return figure._replace(note="Too few prices are known, so no money is shown.")
+
+
+def _money(figure: Figure, amount: float, costs: Costs, *, is_part: bool = True) -> Figure:
+    of_bill = f"{share(amount, costs.total)} of the cost" if is_part else None
+    second = " · ".join(filter(None, (of_bill, costs.monthly(amount))))
+    per, unit = (costs.savings["hours"], "an hour") if costs.brief else (1, "")
+    return figure._replace(value=costs.money(amount / per), unit=unit, second=second)
+
+
+def _bill(costs: Costs) -> Figure:
+    note = f"From {costs.origin}. Leaves out disks, network and the control plane."
+    figure = Figure("Cost of the nodes", note=note, tone="plain")
+    return _money(figure, costs.total, costs, is_part=False)
+
+
+def _saving(results: Results, costs: Costs, *, recommended: bool) -> Figure:
+    prefix, requests = ("recommended_", "VPA’s") if recommended else ("", "today’s")
+    label = f"{'Saving' if costs.priced else 'Freed'} with {requests} requests"
+    savings = costs.savings
+    if (saving := savings[f"{prefix}saving"]) is None:
+        return Figure(label, note=_why_unpacked(results, costs))
+    saving = round(saving, 9)  # So that a rounding error has no sign.
+    if recommended:
+        note = "The same packing, with VPA’s target as every container’s request."
+    else:
+        note = "A feasible packing of the same pods, at each hour’s peak."
+    if saving < 0:
+        label, note = f"Extra for {requests} requests", "They need more nodes than ran."
+    if unpacked := savings[f"{prefix}unpacked_node_hours"]:
+        note += f" It leaves out {share(unpacked, savings['node_hours'])} of the node-hours."
+    figure = Figure(label, note=note, tone="saving" if saving > 0 else "plain")
+    if not costs.priced:
+        freed = abs(savings[f"{prefix}freed_node_hours"] or 0)
+        per, unit = (savings["hours"], "nodes") if costs.brief else (1, "node-hours")
+        second = f"{share(freed, savings['node_hours'])} of those that ran"
+        return figure._replace(value=number(freed / per), unit=unit, second=second)
+    if results.settings.get("committed-spend"):
+        cash = share(savings[f"{prefix}cash_saving"], saving) if saving else "none"
+        figure = figure._replace(note=f"{note} Given your committed spend, {cash} of it is cash.")
+    return _money(figure, abs(saving), costs)
+
+
+def _why_unpacked(results: Results, costs: Costs) -> str:
+    if results.settings.get("packing") is False:
+        return "Packing was turned off with --no-packing."
+    if costs.savings["saving"] is not None and not results.rows("targets"):
+        return "It takes recommendations, and so usage."
+    return "No hour could be packed; see Node groups and Data quality."
