@@ -23,8 +23,19 @@ def import_table(
 ) -> str:
     """Store the files' rows, and say what they were."""
     spec = table_spec(warehouse, table)
-    for cap in warehouse.rows("files/memory_cap"):  # Else DuckDB keeps a large file in memory.
+    if table != "usage":
+        return _import_rows(warehouse, spec, files, settings)
+    for cap in warehouse.rows("files/memory_cap"):  # Else DuckDB keeps all samples in memory.
         warehouse.connection.execute(f"SET memory_limit = '{cap['mebibytes']}MiB'")
+    summary = _import_rows(warehouse, spec, files, settings)
+    warehouse.connection.execute("RESET memory_limit")
+    return summary
+
+
+def _import_rows(
+    warehouse: Warehouse, spec: TableSpec, files: Sequence[SavedFile], settings: FileSettings
+) -> str:
+    table = spec.name
     parts = [FileRows(warehouse, file, spec, settings) for file in files]
     selects = [f"SELECT {n} AS _file, * FROM ({part.select})" for n, part in enumerate(parts)]
     warehouse.connection.execute(f"CREATE TEMP VIEW imported_rows AS {_union(selects)}")
@@ -73,7 +84,11 @@ def _check_repeats(warehouse: Warehouse, spec: TableSpec, parts: Sequence[FileRo
     clashing = warehouse.connection.sql(
         f"""SELECT * FROM (
             SELECT min((_file, _row)) AS _place, * EXCLUDE (_file, _row)
-            FROM imported_rows WHERE {_lasts(spec)} GROUP BY ALL
+            FROM imported_rows
+            WHERE {_lasts(spec)} AND hash({key}) IN (
+                SELECT hash({key}) FROM imported_rows GROUP BY ALL HAVING count(*) > 1
+            )
+            GROUP BY ALL
         )
         QUALIFY count(*) OVER (PARTITION BY {key}) > 1
         ORDER BY min(_place) OVER (PARTITION BY {key}), _place LIMIT 2"""

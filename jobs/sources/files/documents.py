@@ -117,7 +117,9 @@ def is_too_deep(documents: list[object]) -> bool:
             for child in (parent.values() if type(parent) is dict else parent)
             if type(child) in (dict, list)
         ]
-    return bool(level)
+        if not level:
+            return False
+    return True
 
 
 def _check_yaml_size(text: str) -> None:

@@ -61,10 +61,8 @@ def _results(
 
 def _check_whole(reply: dict[str, Any], name: str) -> None:
     if reply.get("status", "success") != "success":
-        raise InputError(
-            f"{name} is the reply to a query that failed: {shown(reply.get('error', reply['status']))}. "
-            "Run the query again."
-        )
+        cause = shown(reply.get("error", reply["status"]))
+        raise InputError(f"{name} is the reply to a query that failed: {cause}. Run it again.")
     if doubts := reply.get("warnings") or (reply.get("isPartial") and "isPartial"):
         first = doubts[0] if isinstance(doubts, list) else doubts
         raise InputError(
