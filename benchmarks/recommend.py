@@ -77,7 +77,7 @@ def query(path: Path, statement: str):
 
 
 def whole_process(arguments: list[str]) -> tuple[float, float]:
-    """Seconds and peak MB. A small go-between starts it, since a child inherits its parent's peak."""
+    """Seconds and peak MB. A go-between starts it, since a child inherits its parent's peak."""
     go_between = (
         "import resource, subprocess, sys, time; began = time.perf_counter();"
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"

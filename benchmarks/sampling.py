@@ -52,7 +52,7 @@ def as_live_vpa(cpu, memory, draw: np.random.Generator):
 
 
 def as_pulled(cpu, memory, draw: np.random.Generator):
-    """For each minute, the rate over the scrape intervals that end in it, and its highest scrape."""
+    """Each minute's rate over the scrape intervals that end in it, and its highest scrape."""
     counter = np.cumsum(cpu)
     minutes = np.arange(60, len(cpu) - 60, 60)
     scrapes = minutes[:, None] + np.arange(draw.integers(SCRAPE_S), 60, SCRAPE_S)

@@ -92,7 +92,7 @@ FIRST_AMOUNTS: dict[Resource, NDArray[np.int64]] = {
     resource: np.array([_first_amount(resource, bucket) for bucket in range(BUCKETS)])
     for resource in RESOURCES
 }
-# What a percentile that lands in each bucket yields: its end. The last has none, and gives its start.
+# What a percentile that lands in each bucket yields: its end, or for the last its start.
 PERCENTILE_AMOUNTS: dict[Resource, list[int]] = {
     resource: [amount(_start(resource, min(bucket + 1, BUCKETS - 1))) for bucket in range(BUCKETS)]
     for resource in RESOURCES

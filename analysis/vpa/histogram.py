@@ -113,7 +113,7 @@ def subtract(histogram: Record, bucket: int, weight: float) -> None:
 
 @kernel
 def merge(merged: Records, parts: Records, places: NDArray[np.int64], half_life_us: int) -> None:
-    """Add each part to the histogram at its place, unless that is negative. Parts stay as they are."""
+    """Add a copy of each part to the histogram at its place, unless that is negative."""
     spare = parts[:1].copy()
     for index in range(len(parts)):
         if places[index] < 0:

@@ -52,7 +52,7 @@ class Horizon(NamedTuple):
     def peaks_to_come(
         self, peak_bytes: NDArray[np.int64], window_ends_us: NDArray[np.int64], interval_us: int
     ) -> NDArray[np.float64]:
-        """Each pod opens window after window from its present one's end, each with the same peak."""
+        """From its present window's end, each pod opens one after another with the same peak."""
         weights = np.zeros((len(self.times_us), BUCKETS))
         growth = 2 ** min(interval_us / self.half_life_us, _LARGEST_EXPONENT)
         for bucket, end_us in zip(buckets_of("memory", peak_bytes), window_ends_us, strict=True):

@@ -2,7 +2,7 @@
 
 A *track* is one container of one pod, with its open memory window. An *aggregate* is the same
 container of all pods with the same labels, with a CPU and a memory histogram. Feed events in
-time order, in as many parts as you like; `merged` gives the state as it stands, and changes nothing.
+time order, in as many parts as you like; `merged` reads the state as it stands.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight.analysis.kernel import kernel
+from hindsight.analysis.kernel import inlined, kernel
 from hindsight.analysis.units import HOUR_US, to_micros
 from hindsight.analysis.vpa.buckets import FIRST_AMOUNTS, LARGEST_AMOUNT, Resource, buckets_of
 from hindsight.analysis.vpa.flags import RecommenderFlags
@@ -169,7 +169,7 @@ class Recommender:
             )
 
 
-@kernel
+@inlined
 def _bucket(edges: NDArray[np.int64], amount: int) -> int:
     low, high = 0, len(edges)
     while high - low > 1:
@@ -208,7 +208,7 @@ def _feed(
             _take_memory(event, outcome, track, aggregate, memory[place], half_lives_us[1])
 
 
-@kernel
+@inlined
 def _collect_garbage(aggregate: Record, cpu: Record, memory: Record, time_us: int) -> None:
     """Do what the last hourly collection before this instant would have done."""
     last_us = aggregate["last_us"] if aggregate["samples"] else aggregate["active_us"]
@@ -223,7 +223,7 @@ def _collect_garbage(aggregate: Record, cpu: Record, memory: Record, time_us: in
         aggregate["samples"] = 0
 
 
-@kernel
+@inlined
 def _take_memory(
     event: Record, outcome: Record, track: Record, rules: Record, peaks: Record, half_life_us: int
 ) -> None:

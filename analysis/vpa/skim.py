@@ -15,7 +15,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight.analysis.kernel import kernel
+from hindsight.analysis.kernel import inlined, kernel
 from hindsight.analysis.vpa.buckets import BUCKETS, FIRST_AMOUNTS
 from hindsight.analysis.vpa.histogram import (
     FOREVER,
@@ -31,7 +31,7 @@ from hindsight.analysis.vpa.recommender import CPU_SAMPLE_WEIGHT, EVENT, Recomme
 # Series ids, times, cores and bytes. A negative amount is unknown.
 Batch = tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.float64], NDArray[np.int64]]
 
-# A series' samples from `from_us` up to `until_us` are the track's; later ones are the next track's.
+# A series' samples from `from_us` up to `until_us` are this track's, later ones the next's.
 ROUTE = np.dtype([(name, "i8") for name in ("series_id", "from_us", "until_us", "first_oom_us")])
 _SEEN = np.dtype(
     [(name, "i8") for name in ("first_us", "last_us", "cpu", "memory", "window_end_us", "peak")]
@@ -70,11 +70,13 @@ class Skimmer:
         self.selected = aggregates[self.recommender.tracks["aggregate"]]
         self.seen[self.selected] = (FOREVER, NEVER, 0, 0, NEVER, 0)
         self._always_strict = always_strict
-        series_ids = self.routes["series_id"]
-        self.series_ids = np.unique(series_ids[self.selected & (series_ids >= 0)])
-        known, first_tracks = np.unique(series_ids, return_index=True)
+        self._selected_aggregates = aggregates
+        series_ids = self.routes["series_id"]  # Negative for a track without samples.
+        wanted = np.isin(series_ids, series_ids[self.selected], kind="table") & (series_ids >= 0)
+        firsts = np.flatnonzero(wanted & (np.diff(series_ids, prepend=-1) != 0))
+        self.series_ids = series_ids[firsts]
         self._first_track = np.full(series_ids.max(initial=0) + 1, -1)
-        self._first_track[self.series_ids] = first_tracks[np.isin(known, self.series_ids)]
+        self._first_track[self.series_ids] = firsts
 
     @property
     def disordered(self) -> NDArray[np.bool_]:
@@ -89,9 +91,10 @@ class Skimmer:
     def feed(
         self, start_us: int, end_us: int, batches: Iterable[Batch], ooms: Records
     ) -> tuple[Records, Records]:
-        """Take a stretch of at most a day. Gives the events that were passed on, and their outcomes."""
+        """Take a stretch of at most a day. Gives the events passed on, and their outcomes."""
         recommender = self.recommender
-        recommender.forget(self._expired(start_us))
+        # The other aggregates stand at another time.
+        recommender.forget(self._selected_aggregates & (recommender.expiry_us() < start_us))
         self._sums["strict"] = self._strict(start_us, end_us)
         events = self._skim(batches, ooms, start_us)
         _fold(self._sums, recommender.aggregates, recommender.cpu, start_us, self._half_life_us)
@@ -99,12 +102,6 @@ class Skimmer:
         instants = (events["time_us"] - start_us) << 1 | events["is_oom"]
         events = events.take(np.argsort(instants << _TRACK_BITS | events["track"]))
         return events, recommender.feed(events)
-
-    def _expired(self, start_us: int) -> NDArray[np.bool_]:
-        """Of the selected aggregates only, since the others stand at another time."""
-        selected = np.zeros(len(self._sums), bool)
-        selected[self.recommender.tracks["aggregate"][self.selected]] = True
-        return selected & (self.recommender.expiry_us() < start_us)
 
     def _strict(self, start_us: int, end_us: int) -> NDArray[np.bool_]:
         recommender = self.recommender
@@ -180,7 +177,7 @@ def _skim(
 Run = tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.int64]]
 
 
-@kernel
+@inlined
 def _run_length(series_ids: NDArray[np.int32], times: NDArray[np.int64], until_us: int) -> int:
     """How many rows are of the first one's series, in time order, and before `until_us`."""
     series_id, last_us = series_ids[0], NEVER
@@ -191,12 +188,12 @@ def _run_length(series_ids: NDArray[np.int32], times: NDArray[np.int64], until_u
     return len(times)
 
 
-@kernel
+@inlined
 def _millicores(cores: float) -> int:
     return int(min(cores * 1000 + 0.5, _TOP_MILLICORES)) if cores >= 0 else -1
 
 
-@kernel
+@inlined
 def _note_run(run: Run, seen: Record, sums: Record) -> None:
     times, cores, memory = run
     cpu_samples = memory_samples = 0
@@ -220,7 +217,7 @@ def _note_run(run: Run, seen: Record, sums: Record) -> None:
         sums["active_us"] = max(sums["active_us"], times[last])
 
 
-@kernel
+@inlined
 def _sum_cpu(
     times: NDArray[np.int64],
     cores: NDArray[np.float64],
@@ -250,7 +247,7 @@ def _sum_cpu(
         sums["samples"] += samples
 
 
-@kernel
+@inlined
 def _pass_on(
     run: Run, track: int, seen: Record, rules: tuple[int, int], strict: int, passed: Records
 ) -> int:

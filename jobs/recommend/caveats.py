@@ -69,13 +69,26 @@ def warn(history: FedHistory, all_facts: Sequence[Facts], found: Sequence[Findin
                 f"There are no {name} samples for {_named(empty)}, so the {name} figures are only "
                 "VPA's floor or cap, with the reason no-samples. Do not apply them; add history."
             )
+    memory = (finding for finding in found if finding.resource == "memory")
+    if unsafe := [f.facts for f in memory if any(_reasons_not_to_shrink(f.facts, f.target.value))]:
+        log.warning(
+            f"The memory target is too low to trust for {_named(unsafe)}, after an OOM kill or a "
+            "peak that VPA passes over. Do not shrink them; `hindsight explain` says why."
+        )
+    _warn_of_inputs(history, all_facts, found)
+    _warn_of_forgotten(history, all_facts)
+
+
+def _warn_of_inputs(
+    history: FedHistory, all_facts: Sequence[Facts], found: Sequence[Finding]
+) -> None:
     unsampled = [
         f for f in all_facts if f.running and not f.is_known and not f.container.policy.off
     ]
     if unsampled and found:
         log.warning(
-            f"There is no recommendation for {_named(unsampled)}, for lack of any sample. Pods that "
-            "have not started have none; otherwise `hindsight doctor` shows what is not scraped."
+            f"There is no recommendation for {_named(unsampled)}, for lack of any sample. Unless "
+            "their pods have not started, `hindsight doctor` shows what is not scraped."
         )
     if sparse := [f for f in all_facts if f.is_known and is_sparse(f)]:
         log.warning(
@@ -92,9 +105,8 @@ def warn(history: FedHistory, all_facts: Sequence[Facts], found: Sequence[Findin
     ):
         log.warning(
             f"The policies of {_named(own)} set their own OOM bump or memory windows, which VPA "
-            "ignores unless it runs with --feature-gates=PerVPAConfig=true. Give that flag if yours does."
+            "ignores without --feature-gates=PerVPAConfig=true. Give that flag if yours has it."
         )
-    _warn_of_forgotten(history, all_facts)
 
 
 def _warn_of_forgotten(history: FedHistory, all_facts: Sequence[Facts]) -> None:

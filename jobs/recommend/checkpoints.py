@@ -52,7 +52,7 @@ def write_checkpoints(history: FedHistory, all_facts: Sequence[Facts], path: Pat
 
 
 def _pod_exists(history: FedHistory, index: int) -> bool:
-    """As `pods` says; where it does not, a pod that is silent for over an hour counts as deleted."""
+    """As `pods` says. Failing that, a pod that is silent for over an hour counts as deleted."""
     track = history.roster.tracks[index]
     last_us = max(history.seen["last_us"][index], history.recommender.tracks["memory_us"][index])
     return bool(

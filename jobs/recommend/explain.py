@@ -1,15 +1,18 @@
 """Say why a workload's recommendations are what they are."""
 
+import logging
 import shutil
 import sys
 import textwrap
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 import pyarrow as pa
 
 from hindsight.analysis.units import format_instant, from_micros
 from hindsight.analysis.vpa.buckets import RESOURCES
 from hindsight.analysis.vpa.flags import RecommenderFlags
+from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError, NotEnoughData, suggest
 from hindsight.jobs.recommend.feeding import FedHistory, feed_history
 from hindsight.jobs.recommend.findings import Facts, Finding, findings, gather_facts
@@ -34,16 +37,28 @@ def explain_workloads(
 ) -> None:
     """Fill `explanations` for these workloads, each a namespace, kind and name."""
     warehouse = run.warehouse
-    objects = read_objects(warehouse, with_checkpoints=not settings.ignore_checkpoints)
     moment = moment_of(warehouse, run.window, settings)
     chosen = {Workload(*workload) for workload in workloads}
-    history = feed_history(warehouse, flags, settings, objects, moment, chosen)
+    with _warned_already():
+        objects = read_objects(warehouse, with_checkpoints=not settings.ignore_checkpoints)
+        history = feed_history(warehouse, flags, settings, objects, moment, chosen)
     rows = [
         (*finding.facts.container.workload, finding.facts.container.name, finding.resource, text)
         for finding, text in _explanations(warehouse, history, gather_facts(history))
     ]
     row_type = pa.struct(dict.fromkeys(_COLUMNS, pa.string()))
     run.store("explanations", pa.Table.from_struct_array(pa.array(rows, row_type)))
+
+
+@contextmanager
+def _warned_already() -> Iterator[None]:
+    """`recommend` has just read the same objects, and said what is wrong with them."""
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
 
 
 def _explanations(
@@ -112,7 +127,7 @@ def _why_none(objects: VpaObjects, workload: Workload) -> str:
     return (
         f"Its samples run from {format_instant(from_micros(first_us))} to "
         f"{format_instant(from_micros(last_us))}. VPA forgets pods some time after their last "
-        "sample (8 days by default), and passes over init containers. Give --at a time in that span."
+        "sample (8 days by default), and skips init containers. Give --at a time in that span."
     )
 
 

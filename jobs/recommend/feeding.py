@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight.analysis.units import MINUTE_US
+from hindsight.analysis.units import HOUR_US, MINUTE_US
 from hindsight.analysis.vpa.estimate import KINDS, percentile
 from hindsight.analysis.vpa.flags import RecommenderFlags
-from hindsight.analysis.vpa.histogram import FOREVER, Records, near_ties
+from hindsight.analysis.vpa.histogram import FOREVER, NEVER, Records, near_ties
 from hindsight.analysis.vpa.recommender import Recommender, States
 from hindsight.analysis.vpa.skim import Batch, Skimmer
 from hindsight.jobs.console import progress
@@ -63,7 +63,6 @@ def feed_history(
     only: Collection[Workload] | None = None,
 ) -> FedHistory:
     roster = read_roster(warehouse, flags, objects, moment, only)
-    owners = np.array(roster.container_of_aggregate, np.int64)
     rules = [roster.containers[place].rules for place in roster.container_of_aggregate]
     recommender = Recommender(flags, roster.aggregate_of_track, rules)
     skimmer = Skimmer(recommender, roster.routes)
@@ -72,16 +71,12 @@ def feed_history(
     feeder = _Feeder(warehouse, roster, moment, settings.hold_samples, skimmer, watched)
 
     feeder.feed(everything=only is None)
-    remembered = _remembered(recommender, roster, moment)
+    remembered = _remembered(skimmer, roster, moment)
     states = _states(recommender, roster, remembered, moment)
-    doubtful = np.zeros(len(roster.containers), bool)
-    doubtful[owners[skimmer.disordered]] = True
-    for kind in KINDS:
-        doubtful |= near_ties(states.histograms["cpu"], percentile(flags, "cpu", kind))
-    if doubtful[owners].any():
-        skimmer.select(doubtful[owners], always_strict=True)
+    if (doubtful := _doubtful(states, skimmer, roster)).any():
+        skimmer.select(doubtful, always_strict=True)
         feeder.feed(everything=False)
-        remembered = _remembered(recommender, roster, moment)
+        remembered = _remembered(skimmer, roster, moment)
         states = _states(recommender, roster, remembered, moment)
 
     since_us = np.where(remembered, recommender.aggregates["created_us"], FOREVER)
@@ -101,12 +96,25 @@ def feed_history(
     )
 
 
-def _remembered(recommender: Recommender, roster: Roster, moment: Moment) -> NDArray[np.bool_]:
-    """An aggregate with no CPU samples goes with its last pod."""
-    has_pod = np.zeros(len(recommender.aggregates), bool)
-    present = np.array([not track.pod_gone for track in roster.tracks], bool)
-    has_pod[recommender.tracks["aggregate"][present]] = True
-    return recommender.exists(moment.now_us) & (has_pod | (recommender.aggregates["samples"] > 0))
+def _doubtful(states: States, skimmer: Skimmer, roster: Roster) -> NDArray[np.bool_]:
+    """The aggregates of those containers whose figures could depend on the order of feeding."""
+    owners = np.array(roster.container_of_aggregate, np.int64)
+    doubtful = np.zeros(len(roster.containers), bool)
+    doubtful[owners[skimmer.disordered]] = True
+    for kind in KINDS:
+        fraction = percentile(skimmer.recommender.flags, "cpu", kind)
+        doubtful |= near_ties(states.histograms["cpu"], fraction)
+    return doubtful[owners]
+
+
+def _remembered(skimmer: Skimmer, roster: Roster, moment: Moment) -> NDArray[np.bool_]:
+    """An aggregate that has only OOM kills goes at the first whole hour after its last pod."""
+    hour_us, recommender = moment.now_us // HOUR_US * HOUR_US, skimmer.recommender
+    gone = [bool(t.pod_gone) and (t.pod_end_us or FOREVER) <= hour_us for t in roster.tracks]
+    keeps = ~np.array(gone, bool) | (skimmer.seen["last_us"] != NEVER)
+    kept = np.zeros(len(recommender.aggregates), bool)
+    kept[recommender.tracks["aggregate"][keeps]] = True
+    return recommender.exists(moment.now_us) & kept
 
 
 def _states(
@@ -161,7 +169,7 @@ class _Feeder:
                 advance(end - start)
 
     def _stretches(self, start_us: int, end_us: int) -> Iterator[tuple[int, int]]:
-        """Days; or parts of a day, where too many of its samples would have to be sorted at once."""
+        """Days; or parts of a day, where too many samples would have to be sorted at once."""
         for start, end in days(start_us, end_us):
             rows = self._skimmer.strict_tracks(start, end) * (end - start) // MINUTE_US
             parts = min(rows // _MOST_SORTED_ROWS + 1, 24)

@@ -31,7 +31,8 @@ class Facts:
     samples: dict[Resource, int] = field(default_factory=lambda: dict.fromkeys(RESOURCES, 0))
     covered_us: dict[Resource, int] = field(default_factory=lambda: dict.fromkeys(RESOURCES, 0))
     lived_us: int = 0
-    step_us: int = MINUTE_US  # That of the pod with the most samples.
+    most_rows: int = 0
+    step_us: int = MINUTE_US  # That of the pod with the most rows.
     oom_kills: int = 0
     ignored_peak: int = 0  # The highest in an open window that began with 0 bytes.
     last_seen_us: int = NEVER
@@ -117,8 +118,8 @@ def _add_track(history: FedHistory, facts: Facts, index: int, seen: tuple[int, .
     )
     ended_us = min(track.pod_end_us or NEVER, moment.now_us)
     lived_us = max(last_us + step_us, ended_us) - min(first_us, born_us)
-    if max(cpu_samples, memory_samples) * len(facts.tracks) >= max(facts.samples.values()):
-        facts.step_us = step_us
+    if (rows := max(cpu_samples, memory_samples)) > facts.most_rows:
+        facts.most_rows, facts.step_us = rows, step_us
     for resource, samples in zip(RESOURCES, (cpu_samples, memory_samples), strict=True):
         facts.samples[resource] += samples
         facts.covered_us[resource] += min(samples * step_us, lived_us)

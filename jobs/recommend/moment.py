@@ -37,7 +37,7 @@ def recommendation_window(
         span = warehouse.row("recommend/checkpoint_span")
         if settings.ignore_checkpoints or span["last_time"] is None:
             raise
-        window = Window(span["start_time"], span["last_time"] + _TICK)
+        window = Window(asked.start or span["start_time"], span["last_time"] + _TICK)
     end = end or window.end
     return Window(min(window.start, end - _TICK), end)
 

@@ -56,7 +56,7 @@ def recommend(
     if not any(facts.is_known for facts in all_facts) and not _had_samples(history):
         raise NotEnoughData(
             "there are no usage samples in the window to recommend from. Add some with "
-            "`hindsight pull`, `hindsight snapshot` or `hindsight import usage`, or widen the window."
+            "`hindsight pull`, `hindsight snapshot` or `hindsight import`, or widen the window."
         )
     found = list(findings(history, all_facts))
     caveats.warn(history, all_facts, found)

@@ -135,7 +135,7 @@ def _usable_checkpoints(objects: VpaObjects, moment: Moment) -> dict[tuple[Workl
     }
     if later := objects.checkpoints.keys() - usable.keys():
         log.warning(
-            f"The checkpoints of {some_of(workload for workload, _ in later)} are left out, because "
+            f"The checkpoints of {some_of(workload for workload, _ in later)} are left out: "
             "they hold samples from after the time asked for. Give a later time to use them."
         )
     return usable

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from hindsight.analysis.units import (
+    HOUR_US,
     SECOND_US,
     format_amount,
     format_bytes,
@@ -32,11 +33,13 @@ def _when(time_us: int) -> str:
 
 def _long(span_us: int) -> str:
     """In words, since `10m` would read as millicores here: `24 hours`, `4 days 8 hours`."""
-    seconds, parts = round(span_us / SECOND_US), []
+    seconds = round(span_us / SECOND_US)
+    parts: list[str] = []
     for unit, length in _TIME_UNITS.items():
         if unit != "day" or seconds >= 2 * length:
             count, seconds = divmod(seconds, length)
-            parts += [plural(count, unit)] if count else [""] if parts else []
+            if count or parts:
+                parts.append(plural(count, unit) if count else "")
     return " ".join(parts[:2]).strip() or "0 seconds"
 
 
@@ -93,9 +96,8 @@ class Explanation:
         target, name = self.finding.target, RESOURCE_NAMES[self.resource]
         text = f"The {name} target is {self._round(target.value)}, {self._cause()}."
         if self.resource == "memory" and self.prospects and self.prospects[0].period == "hour":
-            text += (
-                f" In the last hour no pod used more than {self._round(self.prospects[0].level)}."
-            )
+            level = self._round(self.prospects[0].level)
+            text += f" In the last hour no running pod used more than {level}."
         if (request := self.facts.request(self.resource)) is not None:
             text += f" The request is {self._round(request)}."
         if self.live[1] is not None:
@@ -249,7 +251,8 @@ class Explanation:
         span = _long(max(states.last_us[place] - states.first_us[place], 0))
         yield (
             f"{trust.value:.4g}, the lesser of {span} of history ÷ "
-            f"{_long(to_micros(interval))} = {trust.by_span:.4g} and {plural(samples, 'CPU sample')} ÷ "
+            f"{_long(to_micros(interval))} = {trust.by_span:.4g} and "
+            f"{plural(samples, 'CPU sample')} ÷ "
             f"{interval.total_seconds() / 60:,g} = {trust.by_count:.4g}. It moves the bounds, "
             "never the target."
         )
@@ -286,7 +289,8 @@ class Explanation:
         if last == now or not prospect.falls:
             return "will not come down"
         falls_us, lower = prospect.falls
-        wait = _long(falls_us - self.history.moment.now_us)
+        wait_us = falls_us - self.history.moment.now_us
+        wait = _long(round(wait_us / HOUR_US) * HOUR_US if wait_us > HOUR_US else wait_us)
         text = f"will come down to {self._round(lower)} by {_when(falls_us)}, in about {wait}"
         if lower != last:
             text += f", and settle at {self._round(last)} by {_when(settled_us)}"

@@ -59,7 +59,8 @@ def small_cache(warehouse: Warehouse) -> Iterator[None]:
         yield
     finally:
         with suppress(duckdb.Error):  # An aborted transaction refuses even this.
-            warehouse.connection.execute(f"SET memory_limit = '{held['limit_bytes']}B'")
+            # The limit was read from rounded text, and a byte more keeps it from creeping down.
+            warehouse.connection.execute(f"SET memory_limit = '{held['limit_bytes'] + 1}B'")
 
 
 def batches(rows: duckdb.DuckDBPyRelation) -> Iterator[Samples]:

@@ -31,7 +31,7 @@ lives AS (
 ),
 sizes AS (
     SELECT DISTINCT ON (namespace, pod, container)
-        namespace, pod, container, role, cpu_request_cores, memory_request_bytes, memory_limit_bytes,
+        namespace, pod, container, cpu_request_cores, memory_request_bytes, memory_limit_bytes,
         epoch_us(start_time) AS sized_us,
         source <> 'usage' AND sized_us <= $now_us AND coalesce($now_us < epoch_us(end_time), true) AS declared
     FROM containers
@@ -67,7 +67,7 @@ owned AS (
     SELECT
         members.*,
         lives.* EXCLUDE (namespace, pod, top_owner),
-        sizes.* EXCLUDE (namespace, pod, container, role),
+        sizes.* EXCLUDE (namespace, pod, container),
         coalesce(
             sampled_pods.top_owner, lives.top_owner, families.top_owner, _store.guessed_workload(members.pod)
         ) AS top
@@ -78,7 +78,8 @@ owned AS (
     LEFT JOIN families
         ON families.namespace = members.namespace
         AND families.family = regexp_replace(members.pod, '-[^-]*$', '')
-    WHERE coalesce(sizes.role, 'app') = 'app'
+    ANTI JOIN (FROM containers WHERE role <> 'app') AS other
+        ON (other.namespace, other.pod, other.container) = (members.namespace, members.pod, members.container)
 ),
 -- VPA groups pods by their whole set of labels, which a StatefulSet's pods do not share.
 grouped AS (

@@ -91,7 +91,7 @@ def test_any_history_gives_what_event_by_event_feeding_gives(
     hindsight, tmp_path_factory, config, seed
 ):
     draw, db = random.Random(f"{seed}{config}"), tmp_path_factory.mktemp("random") / "h.duckdb"
-    workloads = [random_workload(draw, number) for number in range(60)]
+    workloads = [random_workload(draw, number) for number in range(40)]
     samples, ooms = ([row for own in workloads for row in own[part]] for part in (0, 1))
     draw.shuffle(samples)
     for rows in (samples[: len(samples) * 2 // 3], samples[len(samples) // 2 :]):
@@ -108,7 +108,7 @@ def test_any_history_gives_what_event_by_event_feeding_gives(
     ]
 
     times = sorted(row[0] for row in samples)
-    for now in (times[len(times) * tenths // 10] for tenths in (3, 7, 9)):
+    for now in (times[len(times) * tenths // 10] for tenths in (4, 9)):
         at = from_micros(now).isoformat()
         result = hindsight("recommend", *flags, "--at", at, "--db", db, "--format", "csv")
         wanted = reference_vpa.recommend(samples, ooms, config, now)

@@ -6,6 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from hindsight.analysis.units import parse_instant, to_micros
+from hindsight.analysis.vpa.flags import RecommenderFlags
+from hindsight.jobs.recommend.feeding import feed_history
+from hindsight.jobs.recommend.findings import findings, gather_facts
+from hindsight.jobs.recommend.moment import Moment
+from hindsight.jobs.recommend.objects import read_objects
+from hindsight.jobs.recommend.settings import RecommendSettings
+from hindsight.jobs.settings import DatabaseSettings
+from hindsight.jobs.warehouse.database import open_warehouse
 from support.outside import shared
 from support.reference_vpa import CONFORMANCE
 from support.vpa_cases import figures, import_case, import_objects
@@ -34,8 +43,24 @@ def test_at_gives_each_hour_of_the_timeline(hindsight):
     for line in lines:
         hours[line.split(",")[0]].append(line)
     assert len(hours) == 74
-    for hour, rows in hours.items():
-        assert printed(hindsight, "--at", hour) == figures("\n".join(rows)), hour
+    wanted = {hour: figures("\n".join(rows)) for hour, rows in hours.items()}
+    for hour in list(wanted)[::24]:
+        assert printed(hindsight, "--at", hour) == wanted[hour]
+
+    with open_warehouse(DatabaseSettings(), "read") as warehouse:  # Quicker, for all the hours.
+        objects = read_objects(warehouse, with_checkpoints=False)
+        for hour in wanted:
+            moment = Moment(0, to_micros(parse_instant(hour)), chosen=True)
+            fed = feed_history(warehouse, RecommenderFlags(), RecommendSettings(), objects, moment)
+            assert wanted[hour] == {
+                (*f.facts.container.workload, f.facts.container.name, f.resource): (
+                    f.lower.value,
+                    f.target.value,
+                    f.target.uncapped,
+                    f.upper.value,
+                )
+                for f in findings(fed, gather_facts(fed))
+            }
 
 
 def statuses(path):

@@ -33,7 +33,7 @@ def test_the_unexplained_target_of_issue_4862_is_traced_to_its_two_peaks(hindsig
     for words in (
         "1394606080 bytes (1.3Gi): pod argocd-repo-server-6fcc65b49f-nm484 at 2022-05-05 15:50 UTC",
         "1247805440 bytes (1.16Gi): pod argocd-repo-server-6fcc65b49f-6xr7m at 2022-05-06 00:45:05",
-        "no pod used more than 122Mi",
+        "no running pod used more than 122Mi",
         "bucket 42",
         "15% margin: 1429933386 + 214490007 = 1644423393",
         "1 + 1/0.9383 = 2.0658: 3397068568",

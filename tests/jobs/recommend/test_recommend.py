@@ -10,8 +10,9 @@ import pytest
 from support.vpa_cases import MIB, at, import_objects, import_usage, recommended, usage, vpa
 
 CPU, MEMORY = ("app", "cpu"), ("app", "memory")
-PODS = "namespace,workload_kind,workload,pod,uid,owner,start_time,end_time,cpu_request_cores,memory_request_bytes"
-CONTAINERS = "namespace,pod,container,role,start_time,cpu_request_cores,memory_request_bytes,memory_limit_bytes"
+REQUESTS = "cpu_request_cores,memory_request_bytes"
+PODS = f"namespace,workload_kind,workload,pod,uid,owner,start_time,end_time,{REQUESTS}"
+CONTAINERS = f"namespace,pod,container,role,start_time,{REQUESTS},memory_limit_bytes"
 OOMS = "timestamp,namespace,pod,container,memory_request_bytes"
 
 
@@ -87,11 +88,23 @@ def test_a_pod_killed_before_its_first_sample_counts_for_its_workload(hindsight)
     assert (row["target"], row["reason"], row["oom_kills"]) == (2539377048, "oom", 1)
 
 
+def test_a_pod_that_was_only_killed_goes_within_the_hour_but_a_lone_scrape_stays(hindsight):
+    import_usage(hindsight, usage(range(90)), usage([5], "", 1024 * MIB, pod="web-bbb-1"))
+    hindsight.load("ooms", f"{OOMS}\n{at(5)},shop,web-ccc-1,app,{int(2048 * MIB / 1.2)}")
+    ended = [
+        f"shop,Deployment,web,web-{s}-1,{s},web-{s},{at(4)},{at(6)},0,0" for s in ("bbb", "ccc")
+    ]
+    hindsight.load("pods", "\n".join([PODS, *ended]))
+    assert recommended(hindsight, "--at", at(59))[MEMORY]["target"] == 2539377048
+    assert recommended(hindsight, "--at", at(60))[MEMORY]["target"] == 1238659775
+
+
 def test_a_target_within_the_limit_that_killed_the_container_says_not_to_shrink(hindsight):
     import_usage(hindsight, usage(range(10), memory=10 * MIB))
     hindsight.load("containers", f"{CONTAINERS}\nshop,web-aaa-1,app,app,{at(0)},,,{512 * MIB}")
     hindsight.load("ooms", f"{OOMS}\n{at(5)},shop,web-aaa-1,app,0")
     assert "limit of 512Mi. Do not shrink it." in recommended(hindsight)[MEMORY]["note"]
+    assert "too low to trust for 1 container" in hindsight("recommend").stderr
 
 
 @pytest.mark.parametrize(
@@ -188,7 +201,8 @@ def test_exported_live_recommendations_are_those_of_the_moment(hindsight):
     import_usage(hindsight, usage(range(60)))
     with duckdb.connect("hindsight.duckdb") as connection:
         connection.executemany(
-            "INSERT INTO live_recommendations VALUES ('default', 'shop', 'Deployment', 'web', 'app', 'cpu', ?, ?, 1, ?, 999)",
+            "INSERT INTO live_recommendations "
+            "VALUES ('default', 'shop', 'Deployment', 'web', 'app', 'cpu', ?, ?, 1, ?, 999)",
             [(at(10), at(30), 300), (at(30), at(60), 400)],
         )
     shown = [
