@@ -21,6 +21,7 @@ _DAY_MINUTES = 1440
 
 def store_series(warehouse: Warehouse, block: SeriesBlock, labels: LabelSettings) -> None:
     """Files may hold only a part of their minutes, so a later pull still asks for those."""
+    warehouse.refuse_demo()
     guard = ClusterGuard(warehouse, labels, "the input")
     guard.admits(*by_exporter(_where(block, guard.matches).labels))
     if absence := guard.absence():
