@@ -184,7 +184,9 @@ def test_a_failed_import_changes_nothing_in_any_of_its_files(hindsight):
     hindsight("import", "usage", saved(USAGE))
     shutil.copy("hindsight.duckdb", "before.db")
     good = saved(USAGE.replace("web", "api"), "good")
-    assert "bad, line 2" in hindsight.error("import", "usage", good, saved("kind: Pod\n\ta", "bad"))
+    assert "bad, line 2" in hindsight.error(
+        "import", "usage", good, saved("apiVersion: v1\n\ta", "bad")
+    )
     assert "cannot read absent" in hindsight.error("import", "usage", good, "absent")
     assert everything(hindsight) == everything(hindsight, "before.db")
 

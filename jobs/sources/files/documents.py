@@ -56,7 +56,7 @@ def _fault(problem: str, where: Any) -> yaml.MarkedYAMLError:
 
 
 for _name in ("binary", "timestamp", "set", "omap", "pairs"):
-    _Loader.add_constructor(_TAG + _name, _Loader.construct_undefined)
+    _Loader.add_constructor(_TAG + _name, _Loader.construct_undefined)  # type: ignore[type-var]
 
 
 def read_documents(path: Path, name: str | None = None) -> list[object]:
