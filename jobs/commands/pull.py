@@ -1,5 +1,8 @@
 """`hindsight pull`."""
 
+from importlib import import_module
+from threading import Thread
+
 from hindsight.jobs import flags
 from hindsight.jobs.errors import InputError
 from hindsight.jobs.pull.dialect import LabelSettings
@@ -26,8 +29,11 @@ def command(
     if not source.prometheus:
         raise InputError("say where to pull from, like --prometheus http://localhost:9090")
 
-    from hindsight.jobs.pull.pull import pull
     from hindsight.jobs.warehouse.database import open_warehouse
 
+    # Opening the database and loading the kernels each keep one core busy for a while.
+    Thread(target=import_module, args=["hindsight.jobs.pull.pull"]).start()
     with open_warehouse(database, "create") as warehouse:
+        from hindsight.jobs.pull.pull import pull
+
         pull(warehouse, source, window, labels, settings, state)

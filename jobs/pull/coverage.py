@@ -12,7 +12,7 @@ from hindsight.jobs.warehouse.database import Warehouse
 Signal = Literal["usage", "state"]
 Status = Literal["complete", "recent", "gap", "failed"]
 
-SIGNALS: tuple[Signal, ...] = ("usage", "state")
+SIGNALS: tuple[Signal, ...] = ("state", "usage")
 HAS_SAMPLES: tuple[Status, ...] = ("complete", "recent")
 
 

@@ -79,6 +79,8 @@ class Fetch:
         failures = 0
         with progress(f"Pulling from {self.reader.name}", total) as advance:
             for chunk, result in _ahead(self._read, chunks, self.reader.concurrency):
+                if chunk.signal == "usage":  # State came first; use the wait for this chunk.
+                    self.ingest.derive()
                 try:
                     self._store(result.result(), is_final=chunk.end <= final_until)
                     failures = 0

@@ -43,6 +43,7 @@ class Ingest:
         self.usage_rows = 0
         self._usage = UsageStore(warehouse)
         self._impossible = 0
+        self._is_derived = not self._is_unfinished()
 
     def reduce(self, chunk: Chunk, block: SeriesBlock, minutes: range | None = None) -> Reduced:
         """Safe in any thread. `minutes` may reach beyond the chunk, to mend the rows there."""
@@ -65,6 +66,7 @@ class Ingest:
         (signal, start, end), rows = reduced.chunk, reduced.rows
         coverage = self.coverage[signal]
         status: Status = "recent" if provisional else "complete"
+        self._is_derived &= signal != "state"
         with self._warehouse.transaction():
             if isinstance(rows, StateRuns):
                 if len(rows.value):
@@ -81,9 +83,16 @@ class Ingest:
             coverage.save()
 
     def fail(self, chunk: Chunk, reason: str) -> None:
+        self._is_derived &= chunk.signal != "state"
         self.coverage[chunk.signal].mark(Stretch(chunk.start, chunk.end, "failed", reason))
         with self._warehouse.transaction():
             self.coverage[chunk.signal].save()
+
+    def derive(self) -> None:
+        """Make pods and nodes of the stored state. Calling it early only saves time later."""
+        if not self._is_derived:
+            derive_state(self._warehouse)
+            self._is_derived = True
 
     def finish(self) -> None:
         """Bring the public tables up to date."""
@@ -93,12 +102,14 @@ class Ingest:
                 "that slipped back) and were left out.",
                 plural(self._impossible, "usage sample"),
             )
-        if not self._warehouse.row("pull/is_unfinished")["unfinished"]:
-            return
-        with self._warehouse.transaction():
-            derive_state(self._warehouse)
-            settle(self._warehouse)
-            self._warehouse.execute("pull/finish")
+        if self._is_unfinished():
+            with self._warehouse.transaction():
+                self.derive()
+                settle(self._warehouse)
+                self._warehouse.execute("pull/finish")
+
+    def _is_unfinished(self) -> bool:
+        return bool(self._warehouse.row("pull/is_unfinished")["unfinished"])
 
 
 def _minutes_with_state(runs: StateRuns, start: int, end: int) -> NDArray[np.bool_]:

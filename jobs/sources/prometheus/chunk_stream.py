@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import google_crc32c
 import numpy as np
+import pyarrow as pa
 
 from hindsight.jobs.sources.prometheus.blocks import reordered, without_empty_series
 from hindsight.jobs.sources.prometheus.chunk_kernels import XOR, Table, decode_chunks, index_stream
@@ -80,7 +81,8 @@ class ChunkStream:
         chunks[:, 0] = series[order]
 
         size = self.sample_count
-        times, values = np.empty(size, np.int64), np.empty(size, np.int64)
+        # Arrow's pool reuses memory, where fresh pages would cost as much as the decoding.
+        times, values = np.frombuffer(pa.allocate_buffer(16 * size), np.int64).reshape(2, size)
         kept = np.zeros(len(distinct), np.int64)
         data = np.frombuffer(self.body, np.uint8)
         is_sound, is_ordered = decode_chunks(data, chunks, start_ms, end_ms, times, values, kept)
