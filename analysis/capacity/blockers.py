@@ -2,12 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from hindsight.analysis.capacity import drain_rules
-from hindsight.analysis.capacity.blockers_kernels import Load, PodFacts, add_pods, remove_in_turn
+from hindsight.analysis.capacity.blockers_kernels import (
+    Load,
+    PodFacts,
+    Scene,
+    add_pods,
+    remove_in_turn,
+)
 from hindsight.analysis.capacity.budgets import Coverage
 from hindsight.analysis.capacity.cluster_history import (
     GPU,
@@ -19,15 +26,17 @@ from hindsight.analysis.capacity.cluster_history import (
     Ints,
     Sweep,
     split_by_hour,
+    sums_by,
 )
 from hindsight.analysis.capacity.commitment import Commitment
 from hindsight.analysis.capacity.drain_rules import Rule
 from hindsight.analysis.capacity.placement import Placement
 from hindsight.analysis.units import HOUR_US, MINUTE_US
 
-# The cluster is judged at every change, or on the finest of these grids that keeps to the limit.
-_STEPS = (1, MINUTE_US, 5 * MINUTE_US, 10 * MINUTE_US)
-_MOST_INSTANTS = 1500
+# The cluster is judged at every change, or on the finest of these grids that keeps to the limits.
+_STEPS = (1, *(minutes * MINUTE_US for minutes in (1, 5, 10, 20)))
+_MOST_INSTANTS = 2500
+_MOST_POD_INSTANTS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -65,17 +74,20 @@ class Judge:
         sets = policy.budgets.sets
         width = max(1, *map(len, sets))
         self._sets = np.array([[*members, *[-1] * (width - len(members))] for members in sets])
-        self.instants, self.step = self._instants()
+        self._times, self.step = self._instants()
 
     def _instants(self) -> tuple[Ints, int]:
         history, budgets = self._history, self._policy.budgets
         parts = (history.nodes, history.pods, budgets)
         times = [*(part.start for part in parts), *(part.end for part in parts), self._pods.until]
         changes = np.unique(np.concatenate(times).clip(history.start, history.end))
+        pods = float((history.pods.end - history.pods.start).sum(dtype=float)) / (
+            history.end - history.start
+        )
         for step in _STEPS:
             snapped = np.r_[history.start, -(-changes // step) * step, history.end]
             instants = np.unique(snapped.clip(max=history.end))
-            if len(instants) <= _MOST_INSTANTS:
+            if len(instants) <= _MOST_INSTANTS and len(instants) * pods <= _MOST_POD_INSTANTS:
                 break
         return instants, step
 
@@ -83,7 +95,7 @@ class Judge:
         nodes, budgets = self._history.nodes, self._policy.budgets
         sweeps = [Sweep(part.start, part.end) for part in (nodes, self._history.pods, budgets)]
         found = []
-        for now, until in zip(self.instants[:-1], self.instants[1:], strict=True):
+        for now, until in pairwise(self._times):
             live, pods, exhausted = (sweep.at(now) for sweep in sweeps)
             spent = np.where(np.isin(self._sets, budgets.budget[exhausted]), self._sets, -1)
             stretch, *verdict = self._judge(now, live, pods, spent.max(axis=1))
@@ -94,37 +106,41 @@ class Judge:
     def _judge(self, now: int, live: Ints, pods: Ints, spent: Ints) -> tuple[Any, ...]:
         nodes, policy = self._history.nodes, self._policy
         load = self._load(now, live, pods, spent)
-        allocatable, group, name = nodes.allocatable[live], nodes.group[live], nodes.node[live]
+        allocatable, group = nodes.allocatable[live], nodes.group[live]
         utilization = _utilization(load.used, allocatable)
         low = load.sized & (utilization <= policy.threshold)
         # As cluster-autoscaler would count with --ignore-daemonsets-utilization.
         without = _utilization(load.used - load.fixed, allocatable - load.fixed)
         propped = load.sized & ~low & (without <= policy.threshold) & ~self.karpenters[live]
         spare = np.bincount(group, minlength=len(policy.minimum)) - policy.minimum
-        empty = load.first < 0
 
         rule = self._node_rule[live]
-        rule[empty & (rule == Rule.WHEN_EMPTY_POLICY)] = Rule.NOTHING_VISIBLE
+        rule[(load.first < 0) & (rule == Rule.WHEN_EMPTY_POLICY)] = Rule.NOTHING_VISIBLE
         rule = np.minimum(rule, np.where(propped, Rule.DAEMONSET_REQUESTS, rule))
         rule = np.minimum(rule, np.where(spare[group] < 1, Rule.GROUP_MINIMUM, rule))
         load.pod[rule < load.rule] = -1
         np.minimum(load.rule, rule, out=load.rule)
 
-        # Empty nodes go first, then those that could go last time, so that verdicts are steady.
-        open_to = np.flatnonzero(low & (load.rule == Rule.NOTHING_VISIBLE))
-        turn = np.lexsort((name[open_to], ~self._was_free[name[open_to]], ~empty[open_to]))
-        takes_pods = nodes.schedulable[live] & load.sized
-        classes = np.where(takes_pods, self._placement.node_class[live], -1)
-        free = allocatable - load.used
-        remove_in_turn(
-            open_to[turn], load, self._pods, self._following, free, classes, group, spare
-        )
-        self._was_free[name] = low & (load.rule == Rule.NOTHING_VISIBLE)
-
+        self._try_removals(live, load, low & (load.rule == Rule.NOTHING_VISIBLE), spare)
         shown = low | propped
         pod, rule = load.pod[shown], load.rule[shown]
         budget = np.where(rule == Rule.PDB, spent[self._pods.cover[pod]], -1)
         return live[shown], utilization[shown], rule, pod, budget
+
+    def _try_removals(self, live: Ints, load: Load, candidate: Flags, spare: Ints) -> None:
+        """Empty nodes go first, then those that could go last time, which keeps verdicts steady."""
+        nodes = self._history.nodes
+        name, takes_pods = nodes.node[live], nodes.schedulable[live] & load.sized
+        scene = Scene(
+            order=np.lexsort((-name, self._was_free[name], load.first < 0, candidate)),
+            staying=int((~candidate).sum()),
+            free=nodes.allocatable[live] - load.used,
+            open_class=np.where(takes_pods, self._placement.node_class[live], -1),
+            group=nodes.group[live],
+            spare=spare,
+        )
+        remove_in_turn(load, self._pods, self._following, scene)
+        self._was_free[name] = candidate & (load.rule == Rule.NOTHING_VISIBLE)
 
     def _load(self, now: int, live: Ints, pods: Ints, spent: Ints) -> Load:
         nodes = self._history.nodes
@@ -132,7 +148,9 @@ class Judge:
         place[nodes.node[live]] = np.arange(len(live))
         used, fixed = np.zeros((2, len(live), RESOURCES), int)
         first, rule, pod = (np.full(len(live), n) for n in (-1, int(Rule.NOTHING_VISIBLE), -1))
-        load = Load(used, fixed, nodes.sized[live], first, rule, pod)
+        load = Load(
+            used, fixed, nodes.sized[live] & self._history.shows_pods(now), first, rule, pod
+        )
         add_pods(load, self._pods, pods, place, spent, now, self._following)
         return load
 
@@ -186,9 +204,11 @@ def costed_stays(
         row, hour, part = split_by_hour(verdicts.start, verdicts.end)
         saving = nodes.price[verdicts.stretch[row]] * part
         spot_saving = saving * nodes.spot[verdicts.stretch[row]]
-        cash = np.bincount(row, commitment.cash(hour, saving, spot_saving))
+        cash = sums_by(row, commitment.cash(hour, saving, spot_saving))
     order = np.argsort(nodes.node[verdicts.stretch], kind="stable")
-    pod_name = np.where(verdicts.pod < 0, -1, history.pods.pod[verdicts.pod])
+    # Which pod finds no room varies from moment to moment, so the first stands for the run.
+    nameless = (verdicts.pod < 0) | (verdicts.rule == Rule.NO_ROOM)
+    pod_name = np.where(nameless, -1, history.pods.pod[verdicts.pod])
     keys = (nodes.node[verdicts.stretch], nodes.group[verdicts.stretch], pod_name)
     opens = verdicts.start[order] != np.roll(verdicts.end[order], 1)
     for key in (*keys, verdicts.rule, verdicts.budget):

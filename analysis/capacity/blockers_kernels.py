@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hindsight.analysis.capacity.cluster_history import CPU, MEMORY, RESOURCES, Flags, Ints
+from hindsight.analysis.capacity.cluster_history import CPU, MEMORY, RESOURCES, SLOTS, Flags, Ints
 from hindsight.analysis.capacity.drain_rules import Rule
 from hindsight.analysis.capacity.packing_kernels import clashes_with, fits
-from hindsight.analysis.kernel import kernel
+from hindsight.analysis.kernel import inlined, kernel
 
 _FREE, _PDB = int(Rule.NOTHING_VISIBLE), int(Rule.PDB)
 _NO_ROOM, _GROUP_MINIMUM = int(Rule.NO_ROOM), int(Rule.GROUP_MINIMUM)
@@ -41,6 +41,17 @@ class Load(NamedTuple):
     pod: Ints  # and the pod that this is about, or -1.
 
 
+class Scene(NamedTuple):
+    """What removals change or depend on."""
+
+    order: Ints  # The nodes that stay, and then the candidates, of which the last goes first.
+    staying: int
+    free: Ints
+    open_class: Ints  # The class of each node that takes pods, or -1.
+    group: Ints
+    spare: Ints  # How many nodes each group may lose.
+
+
 @kernel
 def add_pods(
     load: Load, pods: PodFacts, live: Ints, place: Ints, spent: Ints, now: int, following: Ints
@@ -67,7 +78,7 @@ def add_pods(
             rules[node], holder[node] = rule, pod
 
 
-@kernel
+@inlined
 def _largest_first(pod: int, following: Ints, requests: Ints, into: Ints) -> int:
     """Copy a linked list of pods, sorted, and return their count. A core weighs about 4 GiB."""
     count = 0
@@ -80,58 +91,67 @@ def _largest_first(pod: int, following: Ints, requests: Ints, into: Ints) -> int
     return count
 
 
-@kernel
-def remove_in_turn(
-    candidates: Ints,
-    load: Load,
-    pods: PodFacts,
-    following: Ints,
-    free: Ints,
-    open_class: Ints,
-    group: Ints,
-    spare: Ints,
+@inlined
+def _take_back(
+    moving: Ints, targets: Ints, first: Ints, following: Ints, free: Ints, requests: Ints
 ) -> None:
+    for at in range(len(targets) - 1, -1, -1):
+        first[targets[at]] = following[moving[at]]
+        for resource in range(RESOURCES):
+            free[targets[at], resource] += requests[moving[at], resource]
+
+
+@inlined
+def _find_room(
+    pod: int, pods: PodFacts, scene: Scene, first: Ints, following: Ints, cursor: int, reach: int
+) -> int:
+    """A position in `scene.order`, or -1: round the first `reach` from `cursor`, then beyond."""
+    for step in range(len(scene.order)):
+        at = step if step >= reach else cursor + step - reach * (cursor + step >= reach)
+        node = scene.order[at]
+        if (
+            scene.open_class[node] >= 0
+            and fits(pods.requests, pod, scene.free, node)
+            and pods.allowed[pods.manner[pod], scene.open_class[node]]
+            and not clashes_with(
+                pods.clash_class[pod], first[node], following, pods.clash_class, pods.clashes
+            )
+        ):
+            return at
+    return -1
+
+
+@kernel
+def remove_in_turn(load: Load, pods: PodFacts, following: Ints, scene: Scene) -> None:
     """Try to move each candidate's pods elsewhere. Moves add up, as in cluster-autoscaler.
 
-    `open_class` is the class of a node that takes pods, or -1; `spare`, what each group may lose.
+    Pods go round the nodes that stay, and only then to the candidates whose turn comes last.
     """
-    first, rules, holder = load.first, load.rule, load.pod
-    requests, classes, manner = pods.requests, pods.clash_class, pods.manner
-    allowed, clashes = pods.allowed, pods.clashes
-    most = load.used[:, RESOURCES - 1].sum()
+    order, staying, free, open_class, group, spare = scene
+    first, requests, most = load.first, pods.requests, load.used[:, SLOTS].sum()
     moving, targets = np.empty(most, np.int64), np.empty(most, np.int64)
-    target = 0
-    for node in candidates:
+    cursor, reach = 0, staying
+    for node in order[staying:][::-1]:
         if spare[group[node]] < 1:
-            rules[node] = _GROUP_MINIMUM
+            load.rule[node] = _GROUP_MINIMUM
             continue
         own_class, open_class[node] = open_class[node], -1
         count, moved = _largest_first(first[node], following, requests, moving), 0
-        for pod in moving[:count]:
-            for _ in range(len(free)):
-                if (
-                    fits(requests, pod, free, target)
-                    and open_class[target] >= 0
-                    and allowed[manner[pod], open_class[target]]
-                    and not clashes_with(classes[pod], first[target], following, classes, clashes)
-                ):
-                    break
-                target = target + 1 if target + 1 < len(free) else 0
-            else:
-                rules[node], holder[node] = _NO_ROOM, pod
+        while moved < count:
+            pod = moving[moved]
+            at = _find_room(pod, pods, scene, first, following, cursor, reach)
+            if at < 0:
                 break
+            target = targets[moved] = order[at]
             for resource in range(RESOURCES):
                 free[target, resource] -= requests[pod, resource]
-            following[pod], first[target], targets[moved] = first[target], pod, target
-            moved += 1
+            following[pod], first[target] = first[target], pod
+            cursor, reach, moved = at, max(reach, at + 1), moved + 1
         if moved == count:
             spare[group[node]] -= 1
             continue
+        _take_back(moving, targets[:moved], first, following, free, requests)
+        load.rule[node], load.pod[node] = _NO_ROOM, moving[moved]
         open_class[node], first[node] = own_class, -1
-        for at in range(count - 1, -1, -1):
-            pod = moving[at]
-            if at < moved:
-                first[targets[at]] = following[pod]
-                for resource in range(RESOURCES):
-                    free[targets[at], resource] += requests[pod, resource]
+        for pod in moving[:count]:
             following[pod], first[node] = first[node], pod

@@ -126,6 +126,16 @@ class ClusterHistory:
         return int(self.nodes.node.max()) + 1
 
     @cached_property
+    def _inhabited(self) -> tuple[Ints, Ints]:
+        bound = self.pods.node >= 0
+        return merged(self.pods.start[bound], self.pods.end[bound])
+
+    def shows_pods(self, instant: int) -> bool:
+        """A real cluster is never without pods, so a time with none is a gap in the data."""
+        start, end = self._inhabited
+        return bool(start.searchsorted(instant, "right") > end.searchsorted(instant, "right"))
+
+    @cached_property
     def pod_stretch(self) -> Ints:
         """For each pod, the stretch of its node that it ended on. Meaningless if it had none."""
         times, rank = np.unique(np.r_[self.nodes.start, self.pods.end - 1], return_inverse=True)
@@ -133,7 +143,8 @@ class ClusterHistory:
         stretches = len(self.nodes.start)
         found = keys[:stretches].searchsorted(keys[stretches:], "right") - 1
         first = self.nodes.node.searchsorted(self.pods.node)
-        return np.maximum(found, first)
+        stretch: Ints = np.maximum(found, first)
+        return stretch
 
 
 class Sweep:
@@ -168,6 +179,10 @@ def merged(start: Ints, end: Ints) -> tuple[Ints, Ints]:
     start, reach = start[order], np.maximum.accumulate(end[order])
     opens = np.r_[True, start[1:] > reach[:-1]]
     return start[opens], reach[np.r_[opens[1:], True]]
+
+
+def sums_by(key: Ints, amounts: Floats, keys: int = 0) -> Floats:
+    return np.bincount(key, amounts, keys).astype(float)
 
 
 def totals_by(key: Ints, amounts: Ints, keys: int) -> Ints:

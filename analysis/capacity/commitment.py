@@ -30,4 +30,5 @@ class Commitment:
         total = np.bincount(index, np.nan_to_num(covered), len(self._above))
         cash = np.maximum(self._above, 0) - np.maximum(self._above - total, 0)
         share = np.divide(cash, total, out=(self._above > 0) * 1.0, where=abs(total) > 1e-12)
-        return spot_saving + covered * share[index]
+        shared: Floats = covered * share[index]
+        return spot_saving + shared

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -53,7 +53,8 @@ def differences(nodes: Nodes, rows: Ints, values: Sequence[Hashable]) -> Iterato
     )
     live: set[int] = set()
     counts: Counter[Hashable] = Counter()
-    since, seen = None, set()
+    seen: set[int] = set()
+    since = None
     for time, batch in groupby(events, key=lambda event: event[0]):
         begun = []
         for _, change, position in batch:
@@ -89,9 +90,9 @@ def label_values(nodes: Sequence[NodeSpec]) -> Iterator[tuple[str, list[str | bo
     """
     keys = {spelled(key): key for key in sorted({k for n in nodes for k in n.labels or ()})[::-1]}
     hostname = ("kubernetes.io/hostname", "kubernetes_io_hostname")
-    whole: Callable[[NodeSpec], bool] = lambda node: any(k in (node.labels or ()) for k in hostname)  # noqa: E731
-    partly = any(map(whole, nodes))
-    unset = [False if node.labels and (whole(node) or not partly) else None for node in nodes]
+    whole = [any(key in (node.labels or ()) for key in hostname) for node in nodes]
+    trusted = whole if any(whole) else [bool(node.labels) for node in nodes]
+    unset = [False if shows_all else None for shows_all in trusted]
     for key, shown in sorted(keys.items()):
         if _OWN_LABELS.search(key):
             continue

@@ -7,10 +7,12 @@ import numpy as np
 from hindsight.analysis.capacity.cluster_history import (
     GPU,
     ClusterHistory,
+    Flags,
     Floats,
     Ints,
     Sweep,
     split_by_hour,
+    sums_by,
     totals_by,
 )
 from hindsight.analysis.capacity.inferred_groups import advertised_memory
@@ -62,7 +64,7 @@ class Pool:
 
 @dataclass(frozen=True, eq=False)
 class Peak:
-    """A group at one instant. It has no pools if a size or a request is unknown."""
+    """A group at one instant. It has no pools if its pods, a request or a size are unknown."""
 
     ran: Fleet
     pods: int
@@ -106,14 +108,14 @@ class Group:
         self._history, self._placement, self._minimum = history, placement, minimum
         self.stretches = np.flatnonzero(nodes.group == number)
         self.pods = np.flatnonzero(np.isin(pods.node, nodes.node[self.stretches], kind="table"))
-        self.specs = [nodes.specs[stretch] for stretch in self.stretches]
+        self.specs = [nodes.specs[stretch] for stretch in self.stretches.tolist()]
         self._start, self._end = nodes.start[self.stretches], nodes.end[self.stretches]
 
         row, hour, hours = split_by_hour(self._start, self._end)
         self.hours, index = np.unique(hour, return_inverse=True)
         cost = nodes.price[self.stretches][row] * hours
-        self.node_hours, self.cost = np.bincount(index, hours), np.bincount(index, cost)
-        self.spot_cost = np.bincount(index, cost * nodes.spot[self.stretches][row])
+        self.node_hours, self.cost = sums_by(index, hours), sums_by(index, cost)
+        self.spot_cost = sums_by(index, cost * nodes.spot[self.stretches][row])
 
         choices = np.unique(placement.choice[pods.spec[self.pods]])
         pool_of_class, _ = numbered(
@@ -143,9 +145,10 @@ class Group:
         before = None
         for instant in instants:
             live = (node_sweep.at(instant), pod_sweep.at(instant))
-            same = before is not None and all(map(np.array_equal, live, before))
-            peaks.append(peaks[-1] if same else self._peak(*live, shapes, shape))
-            before = live
+            state = (*live, self._history.shows_pods(instant))
+            same = before is not None and all(map(np.array_equal, state, before))
+            peaks.append(peaks[-1] if same else self._peak(*state, shapes, shape))
+            before = state
         return instants, present, peaks
 
     def _peak_times(self, requests: Ints) -> tuple[Ints, Floats]:
@@ -155,24 +158,24 @@ class Group:
         edges = np.r_[self.hours, self.hours + 1] * HOUR_US
         times = np.unique(np.r_[start, end, self._start, self._end, edges])
 
-        def level(begin: Ints, finish: Ints, amount: object = None) -> Floats:
-            rises, falls = (
-                np.bincount(times.searchsorted(at), amount, len(times))  # type: ignore[arg-type]
-                for at in (begin, finish)
-            )
-            return np.cumsum(rises - falls, dtype=float)[:-1]
+        pod_span = (times.searchsorted(start), times.searchsorted(end))
+        node_span = (times.searchsorted(self._start), times.searchsorted(self._end))
+
+        def level(span: tuple[Ints, Ints], amount: Ints | Flags) -> Floats:
+            rises, falls = (sums_by(at, amount.astype(float), len(times)) for at in span)
+            return np.cumsum(rises - falls)[:-1]
 
         moving = requests * pods.movable[self.pods, None]
         typical = np.maximum(nodes.allocatable[self.stretches].mean(axis=0), 1)
-        shares = [level(start, end, moving[:, n]) / size for n, size in enumerate(typical)]
-        need = np.where(level(start, end, ~pods.sized[self.pods]) > 0, np.inf, np.max(shares, 0))
-        running = np.flatnonzero(level(self._start, self._end) > 0)
+        shares = [level(pod_span, moving[:, n]) / size for n, size in enumerate(typical)]
+        need = np.where(level(pod_span, ~pods.sized[self.pods]) > 0, np.inf, np.max(shares, 0))
+        running = np.flatnonzero(level(node_span, np.ones_like(self._start)) > 0)
         index = self.hours.searchsorted(times[running] // HOUR_US)
         order = np.lexsort((-np.sum(shares, 0)[running], -need[running], index))
         peak = running[order[index.searchsorted(np.arange(len(self.hours)))]]
         return times[peak], np.bincount(index, np.diff(times)[running]) / HOUR_US
 
-    def _peak(self, live: Ints, live_pods: Ints, shapes: Ints, shape_of: Ints) -> Peak:
+    def _peak(self, live: Ints, live_pods: Ints, shown: bool, shapes: Ints, shape_of: Ints) -> Peak:
         nodes, pods = self._history.nodes, self._history.pods
         stretches = self.stretches[live]
         place = np.full(self._history.node_count, -1)
@@ -183,11 +186,11 @@ class Group:
         price, spot = nodes.price[stretches], nodes.spot[stretches]
         ran = Fleet(len(live), float(price.sum()), float(price @ spot))
         peak = Peak(ran, int(movable.sum()), min(self._minimum, len(live)), [])
-        if not (nodes.sized[stretches].all() and pods.sized[rows].all()):
+        if not (shown and nodes.sized[stretches].all() and pods.sized[rows].all()):
             return peak
 
         allocatable, sizes = nodes.allocatable[stretches], shapes[shape, :-1]
-        holds = (totals_by(home, sizes, len(live)) <= allocatable).all(axis=1)
+        holds = totals_by(home, sizes, len(live)) <= allocatable
         fixed = totals_by(home[~movable], sizes[~movable], len(live))
         occupied = np.bincount(home[movable], minlength=len(live)) > 0
         pool_of, kind_of = self._pool[live], self._kind[live]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 Provider = Literal["aws", "gcp", "azure"]
@@ -34,6 +35,7 @@ class Offering:
     gpus: float | None = None
 
 
+@cache
 def provider_of(instance_type: str | None, provider_id: str | None = None) -> Provider | None:
     """The cloud, from the form of a type's name or else from a node's `spec.providerID`."""
     for provider, pattern in _NAMES.items():
@@ -42,6 +44,7 @@ def provider_of(instance_type: str | None, provider_id: str | None = None) -> Pr
     return _PROVIDER_IDS.get((provider_id or "").partition(":")[0])
 
 
+@cache
 def architecture_of(instance_type: str | None) -> str | None:
     """`arm64` or `amd64`; None if the name is no cloud's."""
     if not instance_type or not provider_of(instance_type):
@@ -49,6 +52,7 @@ def architecture_of(instance_type: str | None) -> str | None:
     return "arm64" if _ARM.match(instance_type.lower()) else "amd64"
 
 
+@cache
 def is_burstable(instance_type: str) -> bool:
     """True for a type that cannot keep its vCPUs busy at its list price."""
     return bool(provider_of(instance_type) and _BURSTABLE.match(instance_type.lower()))

@@ -131,7 +131,7 @@ def _attempts(demand: Demand, room: Ints, bound: int) -> Iterator[tuple[Ints, In
 
 def pack_cheaply(demand: Demand, rooms: Ints, prices: Floats) -> Packing | None:
     """A feasible packing onto any mix of kinds of node; None if some pod fits no kind."""
-    fitting = (demand.sizes[:, None] <= rooms).all(axis=2)
+    fitting = np.asarray((demand.sizes[:, None] <= rooms).all(axis=2))
     if not fitting.any(axis=1).all():
         return None
     if len(rooms) == 1 or not len(demand.counts):

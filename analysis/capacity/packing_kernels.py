@@ -6,10 +6,10 @@ Every shape must fit an empty node. A shape of class 0 clashes with no other.
 import numpy as np
 
 from hindsight.analysis.capacity.cluster_history import RESOURCES, Flags, Floats, Ints
-from hindsight.analysis.kernel import kernel
+from hindsight.analysis.kernel import inlined, kernel
 
 
-@kernel
+@inlined
 def fits(sizes: Ints, shape: int, free: Ints, node: int) -> bool:
     return bool(
         sizes[shape, 0] <= free[node, 0]
@@ -19,7 +19,7 @@ def fits(sizes: Ints, shape: int, free: Ints, node: int) -> bool:
     )
 
 
-@kernel
+@inlined
 def clashes_with(own: int, pod: int, following: Ints, classes: Ints, clashes: Flags) -> bool:
     """Whether class `own` clashes with any pod of the linked list that starts at `pod`."""
     while own and pod >= 0:
@@ -66,7 +66,7 @@ def deal(
     return node_of
 
 
-@kernel
+@inlined
 def _first_that_may_fit(least: Ints, low: int, high: int, free: Ints) -> int:
     """`least` only falls, so the shapes that are surely too large can be skipped by halving."""
     if low < high and not fits(least, high - 1, free, 0):
@@ -77,7 +77,7 @@ def _first_that_may_fit(least: Ints, low: int, high: int, free: Ints) -> int:
     return low
 
 
-@kernel
+@inlined
 def _next_left(skip: Ints, shape: int) -> int:
     """The first shape from here on that has pods left."""
     while skip[shape] != shape:

@@ -23,7 +23,7 @@ from hindsight.analysis.capacity.taints import Taint, tolerated
 
 Key = TypeVar("Key", bound=Hashable)
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def numbered(keys: Iterable[Key]) -> tuple[Ints, list[Key]]:
@@ -33,7 +33,7 @@ def numbered(keys: Iterable[Key]) -> tuple[Ints, list[Key]]:
 
 
 def _required(pod: PodSpec, affinity: str) -> object:
-    return ((pod.constraints.get("affinity") or {}).get(affinity) or {}).get(_REQUIRED)
+    return ((pod.constraints.get("affinity") or {}).get(affinity) or {}).get(REQUIRED)
 
 
 def node_terms(pod: PodSpec) -> list[Selector]:

@@ -7,6 +7,8 @@ from typing import Literal
 from hindsight.analysis.capacity.instance_types import Offering
 from hindsight.analysis.capacity.rates import built_in_offerings
 
+Source = Literal["imported", "built-in"]
+
 
 @dataclass(frozen=True)
 class Quote:
@@ -14,7 +16,7 @@ class Quote:
     zone or capacity type."""
 
     offering: Offering
-    source: Literal["imported", "built-in"]
+    source: Source
     exact: bool
 
 
@@ -41,7 +43,7 @@ class PriceBook:
             self._imported.setdefault(offering.instance_type.lower(), []).append(offering)
         self._built_in = {name.lower(): row for name, row in built_in_offerings().items()}
 
-    def types(self, source: Literal["imported", "built-in"]) -> list[str]:
+    def types(self, source: Source) -> list[str]:
         if source == "imported":
             return sorted(rows[0].instance_type for rows in self._imported.values())
         return sorted(built_in_offerings())

@@ -66,7 +66,7 @@ class _Costing:
         prices = self._candidates.prices[candidates]
         needed = (nodes * prices[:, self._spot]) @ self._hours[self._peak]
         least = prices[:, np.unique(self._spot)].min(axis=1) * (self._minimum @ self._hours)
-        return np.maximum(needed, least)
+        return np.asarray(np.maximum(needed, least))
 
     def packed(self, candidate: int, pools: Ints) -> Ints:
         allocatable = self._candidates.allocatable[candidate]

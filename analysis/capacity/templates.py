@@ -21,7 +21,7 @@ from hindsight.analysis.capacity.taints import Taint
 from hindsight.analysis.units import MIB
 
 # Every provider's template carries a stand-in for kube-proxy, in place of real static pods.
-STAND_IN = np.array([100, 0, 0, 1])
+STAND_IN: Ints = np.array([100, 0, 0, 1])
 
 _AWS_PREFIX = "k8s.io/cluster-autoscaler/node-template"
 
@@ -43,11 +43,8 @@ class Gap:
     def real_room(self) -> Ints:
         return self.real - self.daemonsets - self.static
 
-    def holds(self, requests: Ints) -> Flags:
-        """Which pods fit the template but no real node, and so add nodes in vain."""
-        return np.logical_and(
-            (requests <= self.template_room).all(axis=1), (requests > self.real_room).any(axis=1)
-        )
+    def seems_to_hold(self, requests: Ints) -> Flags:
+        return np.asarray((requests <= self.template_room).all(axis=1))
 
 
 def fixed_loads(history: ClusterHistory) -> tuple[Ints, Ints]:

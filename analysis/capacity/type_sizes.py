@@ -18,7 +18,7 @@ class Size:
 class Sizes:
     def __init__(self, nodes: Nodes) -> None:
         self._observed: dict[str, Ints] = {}
-        for row in np.flatnonzero(nodes.sized):
+        for row in np.flatnonzero(nodes.sized).tolist():
             if name := (nodes.specs[row].instance_type or "").lower():
                 own, before = nodes.allocatable[row], self._observed.get(name)
                 least = own.copy() if before is None else np.minimum(own, before)

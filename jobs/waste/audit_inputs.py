@@ -18,15 +18,37 @@ from hindsight.analysis.capacity.cluster_history import (
     Pods,
     PodSpec,
 )
-from hindsight.analysis.capacity.placement import Placement
+from hindsight.analysis.capacity.placement import REQUIRED, Placement
 from hindsight.analysis.capacity.selectors import spelled_labels
 from hindsight.analysis.capacity.taints import lasting_taints
 from hindsight.analysis.units import to_micros
+from hindsight.jobs.console import log
 from hindsight.jobs.sources.kubernetes.facts import pod_facts
+from hindsight.jobs.sources.kubernetes.shapes import Each, Misshapen, anything, prune, text
 from hindsight.jobs.warehouse.runs import Run
+from hindsight.jobs.waste.wording import listed
 
 _TEMPLATE_KEYS = ("namespace", "workload_kind", "workload")
 _TEMPLATE_FACTS = ("labels", "annotations", "tolerations", "constraints")
+
+_TESTS = [{"key": text, "operator": text, "values": [text]}]
+_SELECTOR = {"matchLabels": Each(text), "matchExpressions": _TESTS, "matchFields": _TESTS}
+_POD_TERM = {
+    **dict.fromkeys(("labelSelector", "namespaceSelector"), _SELECTOR),
+    "namespaces": [text],
+    "topologyKey": text,
+}
+_CONSTRAINTS = {
+    "nodeSelector": Each(text),
+    "affinity": {
+        "nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [_SELECTOR]}},
+        **{name: {REQUIRED: [_POD_TERM]} for name in ("podAffinity", "podAntiAffinity")},
+    },
+    **{
+        name: [anything]
+        for name in ("topologySpreadConstraints", "hostPorts", "localVolumes", "claims")
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -73,13 +95,15 @@ def _arrays(table: pa.Table, **columns: str) -> dict[str, Any]:
     return {field: table[column].to_numpy().copy() for field, column in columns.items()}
 
 
-def _parsed(text: str | None) -> Any:
-    return None if text is None else json.loads(text)
+def _parsed(written: str | None) -> Any:
+    return None if written is None else json.loads(written)
 
 
 def _nodes(table: pa.Table, startup_taints: Collection[str]) -> Nodes:
     parsed = cache(_parsed)
-    taints = cache(lambda text: lasting_taints(_parsed(text), startup_taints) if text else None)
+    taints = cache(
+        lambda written: lasting_taints(_parsed(written), startup_taints) if written else None
+    )
     specs = [
         NodeSpec(
             name=row["node"],
@@ -108,10 +132,28 @@ def _nodes(table: pa.Table, startup_taints: Collection[str]) -> Nodes:
     )
 
 
-def _pods(run: Run) -> Pods:
-    parsed = cache(_parsed)
-    labels = cache(lambda text: spelled_labels(_parsed(text) or {}))
-    specs = [
+def _constraints(written: str | None) -> dict[str, Any] | None:
+    """None if they are misshapen, as those of an imported table may be."""
+    try:
+        return dict(prune(_parsed(written) or {}, _CONSTRAINTS, strict=False))
+    except Misshapen:
+        return None
+
+
+def _pod_specs(run: Run) -> list[PodSpec]:
+    parsed, constraints = cache(_parsed), cache(_constraints)
+    labels = cache(lambda written: spelled_labels(_parsed(written) or {}))
+    rows = run.warehouse.rows("audit/pod_specs")
+    if misshapen := {
+        f"{row['namespace']}/{row['workload']}"
+        for row in rows
+        if constraints(row["pod_constraints"]) is None
+    }:
+        log.warning(
+            f"The constraints of {listed(sorted(misshapen))} are ignored, because they do not have "
+            "the form of a pod's spec. Mend that column and import `pods` again."
+        )
+    return [
         PodSpec(
             namespace=row["namespace"],
             workload=row["workload"],
@@ -119,14 +161,17 @@ def _pods(run: Run) -> Pods:
             labels=labels(row["pod_labels"]),
             annotations=labels(row["pod_annotations"]),
             tolerations=parsed(row["pod_tolerations"]),
-            constraints=parsed(row["pod_constraints"]) or {},
-            fully_seen=row["fully_seen"],
+            constraints=constraints(row["pod_constraints"]) or {},
+            fully_seen=row["fully_seen"] and constraints(row["pod_constraints"]) is not None,
         )
-        for row in run.warehouse.rows("audit/pod_specs")
+        for row in rows
     ]
+
+
+def _pods(run: Run) -> Pods:
     table = run.warehouse.relation("audit/pod_arrays").to_arrow_table()
     return Pods(
-        specs,
+        _pod_specs(run),
         requests=amounts(table),
         **_arrays(table, spec="spec", pod="pod_id", node="node_id", sized="sized"),
         **_arrays(table, start="start_us", end="end_us", born="born_us"),

@@ -27,6 +27,8 @@ def store_blockers(run: Run, inputs: AuditInputs, threshold: float, commitment: 
     budgets, coverage = _budgets(run, inputs)
     minimum = np.array([inputs.bound(group, "min_size") or 0 for group in history.groups])
     judge = Judge(history, inputs.placement, Policy(threshold, minimum, inputs.pools, coverage))
+    if judge.step > MINUTE_US:
+        log.info(f"Under-used nodes are judged every {judge.step // MINUTE_US} minutes.")
     stays = costed_stays(history, judge.verdicts(), commitment)
 
     group, karpenters = history.nodes.group[stays["stretch"]], judge.karpenters[stays["stretch"]]

@@ -4,17 +4,26 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from hindsight.analysis.capacity.allocatable import DEFAULT_MAX_PODS
-from hindsight.analysis.capacity.cluster_history import CPU, GPU, MEMORY, SLOTS, Ints, NodeSpec
+from hindsight.analysis.capacity.cluster_history import (
+    CPU,
+    GPU,
+    MEMORY,
+    SLOTS,
+    Ints,
+    NodeSpec,
+    PodSpec,
+)
 from hindsight.analysis.capacity.inferred_groups import advertised_memory
 from hindsight.analysis.capacity.instance_types import Provider, provider_of
 from hindsight.analysis.capacity.placement import accepts, node_terms
 from hindsight.analysis.capacity.price_book import PriceBook
-from hindsight.analysis.capacity.selectors import requirements, spelled, spelled_labels
+from hindsight.analysis.capacity.selectors import NODE_NAME, requirements, spelled, spelled_labels
 from hindsight.analysis.capacity.taints import Taint, lasting_taints, tolerated
 from hindsight.analysis.capacity.templates import Gap, fixed_loads, template_tags
 from hindsight.analysis.capacity.type_sizes import Sizes
@@ -30,7 +39,7 @@ _GIVEN = ("cpu_cores", "memory_bytes", "gpus", "max_pods")
 _SCALE = (1000, 1, 1000, 1)
 # Labels that a cloud template has without being told.
 _IMPLIED_LABELS = ("kubernetes_io_", "node_kubernetes_io_", "topology_", "beta_", "failure_domain_")
-_FROM_ZERO = "It is used when the group is empty and cluster-autoscaler has restarted since."
+_FROM_ZERO = "This counts when the group is empty and cluster-autoscaler recalls none of its nodes."
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,7 @@ class Templates:
             *_amount_gaps(template),
             *_metadata_gaps(template, labels, taints),
             *_loads(template),
-            *self._pods_in_gap(template),
+            *self._pods_in_gap(template, rows),
             *_tags(template, labels, taints),
         ):
             yield span | finding
@@ -126,7 +135,7 @@ class Templates:
         )
         _, examples = np.unique(placement.choice[specs], return_index=True)
         terms = (term for spec in specs[examples] for term in node_terms(pods.specs[spec]))
-        keys = {key for term in terms for key, _, _ in requirements(term) if key != "."}
+        keys = {key for term in terms for key, _, _ in requirements(term) if key != NODE_NAME}
         return {
             key: value
             for key in sorted(keys)
@@ -135,34 +144,39 @@ class Templates:
             and (template.labels or {}).get(spelled(key)) != value
         }
 
-    def _pods_in_gap(self, template: _Template) -> Iterator[Finding]:
+    def _pods_in_gap(self, template: _Template, stretches: Ints) -> Iterator[Finding]:
         pods, gap = self._history.pods, template.gap
-        found = defaultdict(list)
-        welcome: dict[tuple[int, bool], bool] = {}
-        for row in np.flatnonzero(gap.holds(pods.requests) & pods.movable & pods.sized):
-            spec, waited = pods.specs[pods.spec[row]], bool(pods.node[row] < 0)
-            if (key := (int(pods.spec[row]), waited)) not in welcome:
-                node = template.node
-                taints = (node.taints if node else template.taints) or ()
-                labels = node.selectable if node and node.labels else template.labels
-                welcome[key] = (
-                    tolerated(taints, spec.tolerations or ())
-                    or (waited and spec.tolerations is None)
-                ) and (labels is None or accepts(node_terms(spec), labels))
-            if welcome[key]:
+        rows = np.flatnonzero(
+            (pods.requests > gap.real_room).any(axis=1) & pods.movable & pods.sized
+        )
+        # A pod that ran in the group has shown that some node of it will do.
+        ran_there = np.isin(pods.node[rows], self._history.nodes.node[stretches])
+        found, may_land = defaultdict(list), cache(partial(_may_land, template))
+        for row in rows[gap.seems_to_hold(pods.requests[rows]) & ~ran_there].tolist():
+            spec = pods.specs[pods.spec[row]]
+            if may_land(spec, bool(pods.node[row] < 0)):
                 resource = int((pods.requests[row] > gap.real_room).argmax())
-                found[f"{spec.namespace}/{spec.workload}", resource].append(int(row))
-        wanted = [row for rows in found.values() for row in rows]
+                found[f"{spec.namespace}/{spec.workload}", resource].append(row)
+        wanted = [row for own_rows in found.values() for row in own_rows]
         query = self._run.warehouse.rows("audit/pod_names", rows=wanted) if wanted else []
         names = {row["pod_row"]: row["pod"] for row in query}
-        for (workload, resource), rows in sorted(found.items()):
-            own = sorted({names[row] for row in rows})
-            largest = int(pods.requests[rows, resource].max())
-            waiting = len({names[row] for row in rows if pods.node[row] < 0})
+        for (workload, resource), own_rows in sorted(found.items()):
+            own = sorted({names[row] for row in own_rows})
+            largest = int(pods.requests[own_rows, resource].max())
+            waiting = len({names[row] for row in own_rows if pods.node[row] < 0})
             yield _pod_in_gap(template, workload, resource, own, largest, waiting) | {
-                "start_time": int(pods.start[rows].min()),
-                "end_time": int(pods.end[rows].max()),
+                "start_time": int(pods.start[own_rows].min()),
+                "end_time": int(pods.end[own_rows].max()),
             }
+
+
+def _may_land(template: _Template, pod: PodSpec, waited: bool) -> bool:
+    """Whether the group's taints and labels would let it in, as far as they are known."""
+    node = template.node
+    taints = (node.taints if node else template.taints) or ()
+    labels = node.selectable if node and node.labels else template.labels
+    tolerant = tolerated(taints, pod.tolerations or ()) or (waited and pod.tolerations is None)
+    return tolerant and (labels is None or accepts(node_terms(pod), labels))
 
 
 def _amounts(resource: int, template: int | None, observed: int) -> Finding:
@@ -217,7 +231,7 @@ def _metadata_gaps(
     template: _Template, labels: dict[str, str], taints: list[Taint]
 ) -> Iterator[Finding]:
     """Only where `node_groups` says what the template has."""
-    gaps = []
+    gaps: list[tuple[str, str, str, str | None]] = []
     if template.labels is not None:
         effect = "pods that select it may get no node"
         gaps += [(key, f"lacks label {key}={value}", effect, None) for key, value in labels.items()]
@@ -270,7 +284,7 @@ def _pod_in_gap(
             f"but a real node {amount_text(resource, real)}, so it would add nodes that it can "
             f"never use.{waited}"
         ),
-        "fix": f"Request at most {amount_text(resource, real)}. Or: {_cure(template)}",
+        "fix": f"{_cure(template)} To run there, request at most {amount_text(resource, real)}.",
     }
 
 

@@ -18,7 +18,7 @@ from hindsight.jobs.waste.price_settings import PriceSettings
 from hindsight.jobs.waste.ranking import Ranking
 
 _TIME = pa.timestamp("us", "UTC")
-_UNKNOWN_SIZES = "A pod's requests or a node's allocatable are unknown."
+_UNKNOWN_SIZES = "The pods, a pod's requests or a node's allocatable are unknown."
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from hindsight.analysis.capacity.instance_types import (
     provider_of,
 )
 from hindsight.analysis.capacity.placement import node_architecture
-from hindsight.analysis.capacity.price_book import Discounts, PriceBook
+from hindsight.analysis.capacity.price_book import Discounts, PriceBook, Source
 from hindsight.analysis.capacity.ranking import Candidates, Ranked, rank_types
 from hindsight.analysis.capacity.type_sizes import Size, Sizes
 from hindsight.jobs.console import log
@@ -48,6 +49,8 @@ class Ranking:
         self._exported = self._exported_book()
         self._discounts = Discounts(settings.discount, settings.spot_discount or 0.0)
         self._dollar = 1.0 if inputs.currency == "USD" else dollar_worth(settings)
+        self._own_currency = settings.currency
+        self._priced = cache(self._look_up)
         self._rows: list[dict[str, Any]] = []
         self._unranked: list[str] = []
 
@@ -68,7 +71,8 @@ class Ranking:
     ) -> None:
         """`price` and `spot` are those of each hour's packing on the group's own nodes."""
         known = np.flatnonzero(~np.isnan(price))
-        if not any(peaks[hour].pods or peaks[hour].minimum for hour in known):
+        peaks = [peaks[hour] for hour in known.tolist()]
+        if not any(peak.pods or peak.minimum for peak in peaks):
             return
         options = self._options(group)
         used = {(node.instance_type or "").lower() for node in group.specs}
@@ -77,7 +81,7 @@ class Ranking:
         if options:
             sizes = np.array([option.size.allocatable for option in options])
             candidates = Candidates(sizes, np.array([option.prices for option in options]), in_use)
-            ranked = rank_types([peaks[hour] for hour in known], present[known], candidates)
+            ranked = rank_types(peaks, present[known], candidates)
         if not ranked and any(used):
             self._unranked.append(group.specs[0].group)
         for entry in ranked:
@@ -116,43 +120,45 @@ class Ranking:
 
     def _options(self, group: Group) -> list[_Option]:
         """From the first price list that has types for the group, its own source before others."""
-        lists = [(self._book, "imported", "imported", 1.0)]
+        lists: list[tuple[PriceBook, Source, str, float]] = [
+            (self._book, "imported", "imported", 1)
+        ]
+        if self._inputs.currency != self._own_currency:
+            lists = []
         if self._dollar is not None:
             lists.append((self._book, "built-in", "built-in", self._dollar))
             if any(node.price_source == "cluster" for node in group.specs):
                 lists.insert(0, (self._exported, "imported", "cluster", self._dollar))
         ((zone, _),) = Counter(node.zone for node in group.specs).most_common(1)
+        spots = frozenset(node.capacity_type == "spot" for node in group.specs)
         for book, part, source, worth in lists:
-            names = _suitable(book.types(part), group.specs, any_provider=source == "imported")
-            if options := [
-                _Option(*priced, source)
-                for name in names
-                if (priced := self._priced(book, name, zone, worth, group))
-            ]:
+            options = []
+            for name in _suitable(book.types(part), group.specs, any_provider=source == "imported"):
+                if priced := self._priced(book, name, zone, spots):
+                    offering, size, (price, spot_price) = priced
+                    size = size or self._scaled(offering, group)
+                    options.append(
+                        _Option(offering, size, (price * worth, spot_price * worth), source)
+                    )
+            if options:
                 return options
         return []
 
-    def _priced(
-        self, book: PriceBook, name: str, zone: str | None, worth: float, group: Group
-    ) -> tuple[Offering, Size, tuple[float, float]] | None:
-        needed = np.unique(self._inputs.history.nodes.spot[group.stretches])
-        prices, offering = [0.0, 0.0], None
-        for spot in map(int, needed):
+    def _look_up(
+        self, book: PriceBook, name: str, zone: str | None, spots: frozenset[bool]
+    ) -> tuple[Offering, Size | None, list[float]] | None:
+        """None unless the type has a price for each capacity type that the group uses."""
+        prices = [0.0, 0.0]
+        for spot in sorted(spots):
             capacity_type = "spot" if spot else "on-demand"
             quote = book.quote(name, zone, capacity_type)
             if quote is None or quote.offering.price_per_hour <= 0:
                 return None
             offering = quote.offering
-            listed_price = offering.price_per_hour * worth
             prices[spot] = self._discounts.applied(
-                listed_price, capacity_type, offering.capacity_type
+                offering.price_per_hour, capacity_type, offering.capacity_type
             )
-        assert offering is not None
-        return (
-            offering,
-            self._sizes.of(offering) or self._scaled(offering, group),
-            (prices[0], prices[1]),
-        )
+        return offering, self._sizes.of(offering), prices
 
     def _scaled(self, offering: Offering, group: Group) -> Size:
         """For a type of no known cloud: it reserves the share that the group's own nodes do."""

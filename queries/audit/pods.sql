@@ -66,7 +66,7 @@ described AS (
         AND (own.node IS NULL OR home.node IS NOT NULL)
 )
 SELECT
-    row_number() OVER (ORDER BY namespace, pod, start_us) - 1 AS pod_row,
+    row_number() OVER (ORDER BY start_us, node_id, namespace, pod) - 1 AS pod_row,
     dense_rank() OVER (ORDER BY namespace, pod) - 1 AS pod_id,
     dense_rank() OVER (
         ORDER BY namespace, workload, controller, fully_seen, pod_labels, pod_annotations, pod_tolerations, pod_constraints

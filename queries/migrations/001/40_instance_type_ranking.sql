@@ -1,4 +1,4 @@
--- One row per node group and instance type: what the group's pods would have cost on that type alone, for the cheapest types and those in use.
+-- One row per node group and instance type: what the group's pods would have cost on that type alone, for the cheapest types and up to three in use.
 CREATE TABLE main.instance_type_ranking (
     cluster VARCHAR NOT NULL,
     node_group VARCHAR NOT NULL,  -- The node group or pool.
@@ -13,9 +13,9 @@ CREATE TABLE main.instance_type_ranking (
     peak_nodes INTEGER NOT NULL,  -- The most nodes that any hour needed.
     node_hours DOUBLE NOT NULL,  -- Over the hours that could be packed.
     cost DOUBLE NOT NULL,  -- Of today's requests, packed hour by hour. Machines alone.
-    saving DOUBLE,  -- Against `packed_cost` of `node_group_packing`: what the change of type adds to packing. Negative if it is dearer.
+    saving DOUBLE,  -- Against the same peaks packed on the group's own nodes: what the change of type adds to packing. Negative if it is dearer; NULL if the group's prices have another source.
     cash_saving DOUBLE,  -- The part of `saving` that changes the bill, given --committed-spend.
-    price_source VARCHAR NOT NULL,  -- imported or built-in.
+    price_source VARCHAR NOT NULL,  -- imported, cluster or built-in.
     currency VARCHAR NOT NULL  -- Of the price, cost and savings.
 );
 CREATE TABLE history.instance_type_ranking AS SELECT NULL::BIGINT AS run_id, * FROM main.instance_type_ranking LIMIT 0;

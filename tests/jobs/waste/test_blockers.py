@@ -17,6 +17,10 @@ def verdicts(hindsight, **tables):
     )
 
 
+def nodes_named(names, **columns):
+    return [node(name, **columns) for name in names]
+
+
 def cases(described, **node_columns):
     """One nearly empty node for each pod, and one large node with room for them all."""
     nodes = [node(name, **node_columns) for name in described]
@@ -75,7 +79,7 @@ def test_the_threshold_is_inclusive_and_daemonsets_count_towards_it(hindsight):
         *(daemon("c", 1), pod("rest", "c", 1.2)),  # 0.55, but 0.4 without the DaemonSet.
         daemon("d", 2.1),
     ]
-    waste(hindsight, "--no-packing", nodes=map_nodes("abcd"), pods=pods)
+    waste(hindsight, "--no-packing", nodes=nodes_named("abcd"), pods=pods)
     assert hindsight.query("SELECT node, rule, round(utilization, 6) FROM node_blockers") == [
         ("b", "nothing-visible", 0.5),
         ("c", "daemonset-requests", 0.55),
@@ -85,13 +89,9 @@ def test_the_threshold_is_inclusive_and_daemonsets_count_towards_it(hindsight):
     assert hindsight.query("SELECT node FROM node_blockers") == [("d",)]
 
 
-def map_nodes(names, **columns):
-    return [node(name, **columns) for name in names]
-
-
 def test_two_nodes_cannot_both_count_on_the_same_room(hindsight):
     pods = [pod("one", "a", 1.8), pod("two", "b", 1.8), pod("three", "c", 2.2)]
-    rows = verdicts(hindsight, nodes=map_nodes("abc"), pods=pods)
+    rows = verdicts(hindsight, nodes=nodes_named("abc"), pods=pods)
     assert rows == [("a", "nothing-visible", "main", 2), ("b", "no-room", "main", 2)]
 
 
@@ -124,7 +124,7 @@ def test_node_rules_and_the_minimum_come_before_pods(hindsight):
     master = {"node-role.kubernetes.io/control-plane": ""}
     nodes = [
         node("a", annotations=disabled),
-        *map_nodes("bc"),
+        *nodes_named("bc"),
         node("d", node_group="solo"),
         node("e", node_group="masters", labels=master),
     ]
@@ -139,28 +139,33 @@ def test_node_rules_and_the_minimum_come_before_pods(hindsight):
     ]
 
 
-def web_cluster(**node_columns):
+def web_cluster():
     pods = [pod(f"web-{n}", "a", 0.5, labels=WEB) for n in range(3)]
     return {
-        "nodes": [node("a", **node_columns), node("big", cpu=16, gib=64)],
+        "nodes": [node("a"), node("big", cpu=16, gib=64)],
         "pods": [*pods, pod("filler", "big", 10)],
     }
 
 
-@pytest.mark.parametrize(
-    ("budgets", "rule"),
-    [
-        ([budget("web", "web", minAvailable=3)], "pdb"),
-        ([budget("web", "web", minAvailable="70%")], "pdb"),  # 2.1 rounds up to 3.
-        ([budget("web", "web", minAvailable=2)], "nothing-visible"),
-        ([budget("web", "web", {"disruptionsAllowed": 0}, minAvailable=2)], "pdb"),
-        ([budget("web", "other", maxUnavailable=0)], "nothing-visible"),
-        ([budget(name, "web", maxUnavailable=5) for name in ("x", "y")], "several-pdbs"),
-    ],
-)
-def test_budgets_come_from_manifests(hindsight, budgets, rule):
-    rows = verdicts(hindsight, manifests=budgets, **web_cluster(labels=KARPENTER))
-    assert [row[:2] for row in rows] == [("a", rule)]
+def test_budgets_come_from_manifests(hindsight):
+    """Each app has three pods on a Karpenter node of its own."""
+    budgets = [
+        budget("a", "a", minAvailable=3),
+        budget("b", "b", minAvailable="70%"),  # 2.1 rounds up to 3.
+        budget("c", "c", minAvailable=2),
+        budget("d", "d", {"disruptionsAllowed": 0}, minAvailable=2),
+        budget("e", "other", maxUnavailable=0),
+        *(budget(name, "f", maxUnavailable=5) for name in ("f1", "f2")),
+    ]
+    nodes = [*nodes_named("abcdef", labels=KARPENTER), node("big", cpu=64, gib=256)]
+    pods = [
+        pod(f"{app}-{n}", app, 0.5, labels={"app.kubernetes.io/name": app})
+        for app in "abcdef"
+        for n in range(3)
+    ]
+    pods.append(pod("filler", "big", 40))
+    rules = [row[1] for row in verdicts(hindsight, manifests=budgets, nodes=nodes, pods=pods)]
+    assert rules == ["pdb", "pdb", "nothing-visible", "pdb", "nothing-visible", "several-pdbs"]
 
 
 def test_a_budget_is_totalled_as_money_a_month(hindsight):
@@ -229,7 +234,7 @@ def test_a_pool_that_only_removes_empty_nodes(hindsight):
 
 
 def test_nodes_are_not_called_empty_when_no_pods_are_known(hindsight):
-    assert "No pod is known" in waste(hindsight, nodes=map_nodes("ab"))
+    assert "No pod is known" in waste(hindsight, nodes=nodes_named("ab"))
     for table in ("node_blockers", "blocker_costs", "node_group_packing"):
         assert hindsight.value(f"SELECT count(*) FROM {table}") == 0
 
@@ -239,3 +244,36 @@ def test_assumed_prices_are_not_quoted_as_money(hindsight):
     assert hindsight.value("SELECT explanation FROM blocker_costs") == (
         "Lack of room elsewhere for the pods of main kept 1 under-used node for 2.0 node-hours."
     )
+
+
+def test_a_time_with_no_pods_at_all_is_a_gap_and_not_an_empty_cluster(hindsight):
+    waste(hindsight, nodes=[node("a")], pods=[pod("web", "a", 1, end=1)])
+    assert hindsight.query("SELECT rule, node_hours FROM node_blockers") == [("no-room", 1)]
+    assert hindsight.query("SELECT packed_nodes FROM node_group_packing") == [(1,), (None,)]
+
+
+def test_misshapen_constraints_are_ignored_with_a_warning(hindsight):
+    shapes = [{"affinity": "x"}, {"nodeSelector": ["x"]}, {"hostPorts": 80}, {"localVolumes": True}]
+    pods = [pod(f"odd{n}", "a", 0.1, constraints=shape) for n, shape in enumerate(shapes)]
+    warnings = waste(hindsight, nodes=[node("a")], pods=pods)
+    assert "shop/odd0, shop/odd1, shop/odd2 and shop/odd3 are ignored" in warnings
+
+
+def test_a_busy_history_is_judged_on_a_grid_and_still_adds_up(hindsight):
+    """1,400 short jobs beside a bare pod that stays for a day."""
+    pods = [pod(f"job-{n}", "a", 0.1, start=n / 60, end=(n + 0.5) / 60) for n in range(1400)]
+    pods.append(pod("shell", "a", 0.1, end=24, workload_kind="Pod"))
+    assert verdicts(hindsight, nodes=[node("a", end=24)], pods=pods) == [
+        ("a", "bare-pod", "shop/shell", 24)
+    ]
+
+
+def test_as_many_nodes_can_go_as_arithmetic_allows(hindsight):
+    """Sixty cores of equal pods on forty nodes of four cores: fifteen nodes must stay."""
+    nodes = nodes_named([f"n{n}" for n in range(40)])
+    pods = [pod(f"web-{n}", f"n{n % 40}", 0.5) for n in range(120)]
+    verdicts(hindsight, nodes=nodes, pods=pods)
+    assert hindsight.query("SELECT rule, nodes, cost FROM blocker_costs") == [
+        ("nothing-visible", 25, 12.5),
+        ("no-room", 15, 7.5),
+    ]

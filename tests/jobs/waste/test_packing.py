@@ -5,7 +5,7 @@ from pytest import approx
 from support.node_groups import GIB, MIB, at, daemon, load, node, one_per_host, pod, price, waste
 from support.outside import shared
 
-COUNTS = "SELECT nodes, packed_nodes, lower_bound_nodes FROM node_group_packing ORDER BY node_group, hour"
+COUNTS = "SELECT nodes, packed_nodes, lower_bound_nodes FROM node_group_packing"
 
 
 def spread(count, cpu, gib=0.125, nodes=None, **columns):
@@ -195,7 +195,9 @@ def test_the_best_of_a_whole_price_list_is_found(hindsight):
     # Pods of one shape pack by division. The type in use is as imported too.
     best = hindsight.value(
         r"""SELECT min(2 * price_per_hour * ceil(12 / each)) FROM (
-            SELECT *, least(floor(cpu_allocatable_cores / 1.5), memory_allocatable_bytes // (5 * 2 ** 30)::BIGINT, max_pods) AS each
+            SELECT *, floor(least(
+                cpu_allocatable_cores / 1.5, memory_allocatable_bytes / (5 * 2 ** 30), max_pods
+            )) AS each
             FROM prices WHERE regexp_matches(instance_type, '^(a1|[a-su-z][a-z]*\d+g[a-z]*)\.')
         ) WHERE each >= 1"""
     )
