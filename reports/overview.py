@@ -26,7 +26,7 @@ class Caveat(NamedTuple):
 
 def headline(breakdowns: Sequence[Breakdown]) -> list[str]:
     """A sentence for CPU, and one for memory."""
-    sentences = []
+    sentences: list[str] = []
     for each in breakdowns:
         name, totals = _IN_A_SENTENCE[each.resource], each.totals
         unsure = (totals["unmeasured"] or 0) > (1 - _WELL_MEASURED) * (totals["requested"] or 0)
@@ -63,7 +63,8 @@ def summary(results: Results, headline: Sequence[str], shown: Sequence[Figure]) 
 def caveats(
     results: Results, breakdowns: Sequence[Breakdown], costs: Costs, coverage: Sequence[Row]
 ) -> Iterator[Caveat]:
-    yield _history(results, breakdowns)
+    if breakdowns:
+        yield _history(breakdowns)
     yield _measurement(breakdowns)
     seconds = (results.end - results.start).total_seconds()
     if holes := [row for row in coverage if row["stored_seconds"] < _WELL_MEASURED * seconds]:
@@ -73,10 +74,10 @@ def caveats(
         yield from _node_caveats(results, breakdowns, costs)
 
 
-def _history(results: Results, breakdowns: Sequence[Breakdown]) -> Caveat:
+def _history(breakdowns: Sequence[Breakdown]) -> Caveat:
     """Of the time that has data, which may be far less than the window."""
     hours = (row["hours"] for each in breakdowns for row in (each.totals, each.aside) if row)
-    seen = timedelta(minutes=round(60 * max(hours, default=0))) or results.end - results.start
+    seen = timedelta(seconds=round(3600 * max(hours)))
     if seen >= timedelta(days=7):
         return Caveat("History", f"{length(seen)} of data, with weekly peaks.", True)
     if seen >= timedelta(days=1):

@@ -199,6 +199,15 @@ def test_a_lone_sample_gives_a_report(hindsight, read):
     assert figures(page)["Used"] == "0.5 cores"
 
 
+def test_a_window_with_no_data_in_it_claims_no_history(hindsight, read):
+    load_usage(hindsight, minutes=[0, 1, 2, 20_000])
+    hindsight("run", "--start", T0 + DAY, "--end", T0 + 10 * DAY)
+    page = read()
+    assert set(figures(page).values()) == {"Unknown"}
+    assert "History" not in words(page, ".caveats")
+    assert pl.read_parquet("out/node_capacity.parquet").height == 0
+
+
 def test_thousands_of_workloads_give_a_small_page(hindsight):
     duckdb.execute(f"""
         COPY (

@@ -214,10 +214,12 @@ def test_real_history_is_kept_out_of_the_demo(on_demo):
         "node,start_time,cpu_capacity_cores,memory_capacity_bytes,cpu_allocatable_cores,"
         f"memory_allocatable_bytes\nreal,2026-01-10,4,{GIB},4,{GIB}\n"
     )
+    Path("ksm.prom").write_text('kube_node_info{node="real"} 1 1768003200000\n')
     nowhere = ("--prometheus", f"http://127.0.0.1:{free_port()}")
     for command in (
         ("import", "usage", "usage.csv"),
         ("import", "nodes", "nodes.csv"),
+        ("import", "scrape", "ksm.prom"),
         ("pull", *nowhere),
         ("run", *nowhere),
     ):
