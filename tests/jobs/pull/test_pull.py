@@ -113,7 +113,8 @@ def test_a_killed_pull_goes_on_where_it_stopped(hindsight, proxy, plain):
     reached, killed = threading.Event(), threading.Event()
 
     def stall_on_the_last_day(request, forward):
-        if request.span_seconds > 3600 and request.span[1] > T0 + 60 * 3600:
+        is_late = request.span_seconds > 3600 and request.span[1] > T0 + 71 * 3600
+        if is_late and b"container_cpu_usage" in request.body:
             reached.set()
             killed.wait(120)
         return forward()
@@ -174,9 +175,8 @@ def test_a_bad_answer_is_not_stored_and_is_asked_for_again(hindsight, proxy, pla
     proxy.rule = spoil_the_second_day
     message = hindsight.error("pull", "--prometheus", proxy.url, *window(), "--retries=0", code=3)
     assert any(word in message for word in cause.split("|"))
-    days = [day for (day,) in hindsight.query("SELECT DISTINCT day(timestamp) FROM usage")]
-    assert 1 in days
-    assert 2 not in days
+    assert hindsight.value("SELECT day(min(start_time)) FROM pods") == 1
+    assert hindsight.value("SELECT count(*) FROM usage WHERE day(timestamp) = 2") == 0
     noon = "start_time < '2026-01-02 12:00' AND end_time > '2026-01-02 12:00'"
     assert hindsight.query(f"SELECT DISTINCT status FROM coverage WHERE {noon}") == [("failed",)]
 
