@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from hindsight.analysis.units import DAY_US, HOUR_US, MINUTE_US
 from hindsight.analysis.vpa import estimate
-from hindsight.analysis.vpa.histogram import FOREVER, NEVER
+from hindsight.analysis.vpa.buckets import amount
+from hindsight.analysis.vpa.histogram import FOREVER, NEVER, Records
 from hindsight.analysis.vpa.outlook import Horizon, percentile_path
 from hindsight.analysis.vpa.recommender import half_life_us
 from hindsight.jobs.recommend.feeding import FedHistory
@@ -23,6 +24,7 @@ Recent = dict[str, NDArray[np.int64]]
 class Prospect(NamedTuple):
     period: str  # hour or day.
     level: int  # The period's highest memory, or its CPU at the target's percentile.
+    with_kills: bool  # Whether the period had OOM kills, which are then taken to recur.
     falls: tuple[int, int] | None  # When the target first falls, and to what.
     settles: tuple[int, int]  # When it reaches its last value, and that value.
 
@@ -63,10 +65,11 @@ def _prospect(history: FedHistory, finding: Finding, period: str, usage: Recent)
     flags, resource, rules = history.flags, finding.resource, finding.facts.container.rules
     fraction = estimate.percentile(flags, resource, "target")
     horizon = Horizon.after(history.moment.now_us, half_life_us(flags, resource), rules.interval_us)
+    kills = _recent_kills(history, finding, period)
     if resource == "cpu":
         level, to_come = _cpu_to_come(history, finding.facts, horizon, usage, fraction)
     else:
-        level, to_come = _peaks_to_come(history, finding.facts, horizon, usage)
+        level, to_come = _peaks_to_come(history, finding.facts, horizon, usage, kills)
     path = percentile_path(_past(history, finding, horizon) + to_come, fraction)
     targets = {
         bucket: estimate.figure(flags, resource, "target", bucket, 1, finding.limits).value
@@ -77,7 +80,16 @@ def _prospect(history: FedHistory, finding: Finding, period: str, usage: Recent)
     ]
     last = course[-1][1]
     falls = next((point for point in course if point[1] < finding.target.value), None)
-    return Prospect(period, level, falls, next(point for point in course if point[1] == last))
+    settles = next(point for point in course if point[1] == last)
+    return Prospect(period, level, len(kills) > 0, falls, settles)
+
+
+def _recent_kills(history: FedHistory, finding: Finding, period: str) -> Records:
+    """The period's OOM kills of the running pods."""
+    ooms = history.roster.ooms
+    since_us = history.moment.now_us - (HOUR_US if period == "hour" else DAY_US)
+    own = np.isin(ooms["track"], finding.facts.running if finding.resource == "memory" else [])
+    return ooms[own & (ooms["time_us"] > since_us)]
 
 
 def _past(history: FedHistory, finding: Finding, horizon: Horizon) -> NDArray[np.float64]:
@@ -105,14 +117,19 @@ def _cpu_to_come(
 
 
 def _peaks_to_come(
-    history: FedHistory, facts: Facts, horizon: Horizon, usage: Recent
+    history: FedHistory, facts: Facts, horizon: Horizon, usage: Recent, kills: Records
 ) -> tuple[int, NDArray[np.float64]]:
-    peaks, ends_us = [], []
+    rules, peaks, ends_us = facts.container.rules, [], []
     for index in facts.running:
         own = usage["memory_bytes"][usage["series_id"] == history.roster.tracks[index].series_id]
-        if len(own):
-            end_us = history.recommender.tracks["window_end_us"][index]
-            peaks.append(int(own.max()))
-            ends_us.append(horizon.now_us if end_us == NEVER else end_us)
-    interval_us = facts.container.rules.interval_us
-    return max(peaks), horizon.peaks_to_come(np.array(peaks), np.array(ends_us), interval_us)
+        if not len(own):
+            continue
+        peak = int(own.max())
+        if len(requests := kills["memory_bytes"][kills["track"] == index]):
+            used = max(peak, int(requests.max()))
+            peak = max(used + rules.least_bump, amount(used * rules.bump_ratio))
+        end_us = history.recommender.tracks["window_end_us"][index]
+        peaks.append(peak)
+        ends_us.append(horizon.now_us if end_us == NEVER else end_us)
+    to_come = horizon.peaks_to_come(np.array(peaks), np.array(ends_us), rules.interval_us)
+    return int(usage["memory_bytes"].max()), to_come

@@ -125,7 +125,10 @@ class Explanation:
             return f"because pod {pod} peaked at {format_bytes(peak.peak_bytes)} at {when}"
         share = f"{100 * estimate.percentile(self.flags, self.resource, 'target'):g}%"
         level = self._round(target.base)
-        return f"because usage was at most {level} for {share} of the time, and VPA adds a margin"
+        return (
+            f"because usage was at most {level} for {share} of the time, counting recent samples "
+            "most, and VPA adds a margin"
+        )
 
     def _cap_name(self) -> str:
         if self.resource in self.facts.container.policy.max_allowed:
@@ -155,8 +158,8 @@ class Explanation:
     def _memory_evidence(self) -> Iterator[str]:
         peaks = sorted(self.facts.peaks, key=lambda peak: (-peak.peak_bytes, -peak.time_us))
         deciding = {kind: self._deciding(kind) for kind in _TITLES}
-        kills = sorted((peak for peak in peaks if peak.is_oom), key=lambda peak: -peak.time_us)
-        ranked = dict.fromkeys((*filter(None, deciding.values()), *kills[:1], *peaks))
+        bumps = sorted((peak for peak in peaks if peak.is_oom), key=lambda peak: -peak.time_us)
+        ranked = dict.fromkeys((*filter(None, deciding.values()), *bumps[:1], *peaks))
         shown = set(list(ranked)[:_MOST_PEAKS])
         if peaks:
             interval = _long(self.facts.container.rules.interval_us)
@@ -172,6 +175,12 @@ class Explanation:
             role = f" It sets the {_listed(roles)}." if roles else ""
             weight = f"{share:.0%}" if share >= 0.01 else "under 1%"
             yield f"- {self._peak(peak)}; {weight} of the weight.{role}"
+        if kills := self.facts.oom_kills:
+            raised = sum(peak.is_oom for peak in peaks)
+            yield (
+                f"OOM kills: {kills:,}, of which {raised:,} gave a window's peak. A kill is one "
+                "peak among the others, and does not add to an earlier kill."
+            )
         yield from self._checkpoint_evidence()
 
     def _peak(self, peak: Peak) -> str:
@@ -277,10 +286,15 @@ class Explanation:
         said = set()
         for prospect in reversed(self.prospects):
             if (course := self._course(prospect)) not in said:
-                level = "peak" if self.resource == "memory" else self._percentile("target")
                 yield f"If usage stays as in the last {prospect.period}"
-                yield f"({level} {self._round(prospect.level)}), the target {course}."
+                yield f"({self._level(prospect)}), the target {course}."
             said.add(course)
+
+    def _level(self, prospect: Prospect) -> str:
+        if self.resource == "cpu":
+            return f"{self._percentile('target')} {self._round(prospect.level)}"
+        kills = ", and OOM kills" if prospect.with_kills else ", and no more OOM kills"
+        return f"peak {self._round(prospect.level)}{kills if self.facts.oom_kills else ''}"
 
     def _course(self, prospect: Prospect) -> str:
         (settled_us, last), now = prospect.settles, self.finding.target.value

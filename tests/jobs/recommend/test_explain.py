@@ -55,6 +55,11 @@ def test_an_oom_kill_is_named_with_its_bump(hindsight):
     text = hindsight("explain", "shop/web").stdout
     assert "because pod web-aaa-1 was OOM-killed at 2026-01-01 00:05 UTC" in text
     assert re.search(r"1288490188 bytes .* counts as 1Gi .* × 1\.2", text)
+    assert "(peak 500Mi, and OOM kills), the target will not come down" in text
+
+    import_usage(hindsight, usage(range(10, 90)))
+    later = hindsight("explain", "shop/web").stdout
+    assert "and no more OOM kills), the target will come down to 600Mi" in later
 
 
 @pytest.mark.parametrize("resource", ["cpu", "memory"])
