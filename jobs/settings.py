@@ -24,6 +24,8 @@ class DatabaseSettings:
     keep_runs: int = setting(30, "How many computations each table of `history` keeps.")
 
     def __post_init__(self) -> None:
+        if self.cluster is not None and not self.cluster.strip():
+            raise ValueError("--cluster is empty; give a name, or leave it out")
         if self.keep_runs < 1:
             raise ValueError("--keep-runs must be at least 1")
 
