@@ -33,7 +33,8 @@ def scan_day(
 ) -> Iterator[Samples]:
     """The samples of a window within one day. Each series' come in time order.
 
-    Name `series_ids` only if they are few. The connection is busy until the last batch is taken.
+    Name `series_ids` only if they are few, or a range. The connection is busy until the last batch
+    is taken.
     """
     rows = warehouse.relation(
         "warehouse/scan_samples",
@@ -42,7 +43,9 @@ def scan_day(
         start_us=start_us,
         end_us=end_us,
     )
-    if series_ids is not None:
+    if isinstance(series_ids, range):
+        rows = rows.filter(f"series_id >= {series_ids.start} AND series_id < {series_ids.stop}")
+    elif series_ids is not None:
         rows = rows.filter(f"series_id IN ({', '.join(map(str, series_ids)) or 'NULL'})")
     return batches(rows)
 
