@@ -80,7 +80,7 @@ class UsageStream:
         cpu_cores: NDArray[np.float64],
         memory_bytes: NDArray[np.int64],
     ) -> None:
-        columns = read_only(series_id, time_us, cpu_cores, memory_bytes)
+        columns = _read_only(series_id, time_us, cpu_cores, memory_bytes)
         _add_batch(self._cells, self._cursors, *self._totals, *columns)
 
     def finish(self) -> None:
@@ -89,7 +89,7 @@ class UsageStream:
         self.add(self._series, far_future, np.zeros(len(far_future)), np.zeros_like(far_future))
 
 
-def read_only(*arrays: NDArray[Any]) -> list[NDArray[Any]]:
+def _read_only(*arrays: NDArray[Any]) -> list[NDArray[Any]]:
     """Like Arrow's arrays, so that numba compiles a kernel for one signature only."""
     views = [array.view() for array in arrays]
     for view in views:

@@ -10,7 +10,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight.analysis.capacity.ledger import Records, Totals, book, compare, read_only
+from hindsight.analysis.capacity.ledger import Records, Totals, book, compare
 from hindsight.analysis.kernel import kernel
 from hindsight.analysis.units import GIB, HOUR_US
 
@@ -26,16 +26,19 @@ class Role(IntEnum):
 def add_whole_pods(
     cells: Records,
     totals: Totals,
-    cell_index: NDArray[np.int64],
+    series_id: NDArray[np.int32],
     time_us: NDArray[np.int64],
     cpu_cores: NDArray[np.float64],
     memory_bytes: NDArray[np.int64],
 ) -> None:
-    """`cells` are whole slices, in order. The samples are sorted by cell and time."""
-    first_rows = np.searchsorted(cell_index, np.arange(len(cells) + 1))
+    """`cells` are whole slices, in order. Each series' samples are in time order."""
+    order = np.argsort(series_id, kind="stable")
+    by_series = series_id[order]
+    first_rows = np.searchsorted(by_series, cells["series_id"].astype(np.int32), "left")
+    end_rows = np.searchsorted(by_series, cells["series_id"].astype(np.int32), "right")
     first_cells = np.append(np.unique(cells["slice_id"], return_index=True)[1], len(cells))
-    samples = read_only(time_us, cpu_cores, memory_bytes)
-    _add_slices(cells, *totals, first_cells, first_rows, *samples)
+    samples = time_us[order], cpu_cores[order], memory_bytes[order]
+    _add_slices(cells, *totals, first_cells, first_rows, end_rows, *samples)
 
 
 @kernel
@@ -45,11 +48,15 @@ def _add_slices(
     by_hour: NDArray[np.float64],
     first_cells: NDArray[np.int64],
     first_rows: NDArray[np.int64],
+    end_rows: NDArray[np.int64],
     times: NDArray[np.int64],
     cpu: NDArray[np.float64],
     memory: NDArray[np.int64],
 ) -> None:
     next_rows = first_rows.copy()
+    for member in range(len(cells)):
+        own_times = times[first_rows[member] : end_rows[member]]
+        next_rows[member] += np.searchsorted(own_times, cells[member]["start_us"])
     usage = np.empty((len(cells), 2))
     for index in range(len(first_cells) - 1):
         first, end = first_cells[index], first_cells[index + 1]
@@ -58,10 +65,10 @@ def _add_slices(
             until = min(cells[first]["end_us"], (now // HOUR_US + 1) * HOUR_US)
             for member in range(first, end):
                 row = next_rows[member]
-                while row < first_rows[member + 1] and times[row] <= now:
+                while row < end_rows[member] and times[row] <= now:
                     row += 1
                 next_rows[member] = row
-                if row < first_rows[member + 1]:
+                if row < end_rows[member]:
                     until = min(until, times[row])
                 usage[member, 0] = usage[member, 1] = -1.0
                 if row > first_rows[member] and now < times[row - 1] + cells[member]["step_us"]:

@@ -17,12 +17,13 @@ from hindsight.analysis.capacity.ledger import (
 )
 from hindsight.analysis.capacity.ledger_pods import Role, add_whole_pods
 from hindsight.analysis.capacity.stranded import LIMITS, appetites, stranded
-from hindsight.analysis.units import HOUR_US, MINUTE_US, to_micros
+from hindsight.analysis.units import HOUR_US, to_micros
 from hindsight.jobs.console import progress
 from hindsight.jobs.warehouse.database import Warehouse
 from hindsight.jobs.warehouse.sample_scan import days, scan_day, small_cache
 
-_SAMPLES_IN_MEMORY = 3_000_000
+_SAMPLES_IN_MEMORY = 2_000_000
+_MOST_NAMED_SERIES = 1000
 
 
 class Measured(NamedTuple):
@@ -36,9 +37,10 @@ def measure(warehouse: Warehouse, start_us: int, end_us: int) -> Measured:
     totals = Totals.zeros(**warehouse.row("ledger/total_rows"))
     cells = _cells(warehouse)
     is_joint = np.isin(cells["slice_id"], cells["slice_id"][(cells["role"] != Role.OWN).any(1)])
-    _stream(warehouse, cells[~is_joint], totals)
-    for group in _groups(cells[is_joint]):
-        add_whole_pods(group, totals, *_samples_of(warehouse, group))
+    with small_cache(warehouse):
+        _stream(warehouse, cells[~is_joint], totals)
+        for group in _groups(cells[is_joint]):
+            add_whole_pods(group, totals, *_samples_of(warehouse, group))
 
     no_gpu_usage = [(0, 0), (0, 1), (0, 0)]
     by_limit = _stranded(warehouse, len(totals.by_hour), start_us, end_us)
@@ -65,7 +67,7 @@ def _stream(warehouse: Warehouse, cells: Records, totals: Totals) -> None:
         return
     stream = UsageStream(cells[np.lexsort((cells["start_us"], cells["series_id"]))], totals)
     scans = list(days(*_reach(cells)))
-    with small_cache(warehouse), progress("Reading usage", len(scans)) as advance:
+    with progress("Reading usage", len(scans)) as advance:
         for start_us, end_us in scans:
             for samples in scan_day(warehouse, start_us, end_us):
                 stream.add(*samples)
@@ -89,22 +91,20 @@ def _groups(cells: Records) -> Iterator[Records]:
 
 
 def _samples_of(warehouse: Warehouse, cells: Records) -> list[NDArray[Any]]:
-    wanted = {
-        "cell_index": np.arange(len(cells)),
-        "series_id": cells["series_id"].astype(np.int32),
-        "after_us": cells["start_us"] - cells["step_us"],
-        "end_us": cells["end_us"].copy(),
-    }
-    start_us, end_us = _reach(cells)
-    with warehouse.lend(wanted_cells=pa.table(wanted)):
-        samples = warehouse.execute(
-            "ledger/cell_samples",
-            first_series=int(cells["series_id"].min()),
-            last_series=int(cells["series_id"].max()),
-            first_minute=start_us // MINUTE_US,
-            last_minute=end_us // MINUTE_US,
-        ).fetchnumpy()
-    return [np.asarray(column) for column in samples.values()]
+    """The columns of the samples that can hold within these cells, each series' in time order."""
+    wanted = np.unique(cells["series_id"])
+    beyond = wanted[-1] + 1  # Stands for all later series, of which nothing is wanted.
+    after_us, end_us = np.full(beyond + 1, np.iinfo(np.int64).max), np.zeros(beyond + 1, np.int64)
+    np.minimum.at(after_us, cells["series_id"], cells["start_us"] - cells["step_us"])
+    np.maximum.at(end_us, cells["series_id"], cells["end_us"])
+    named = wanted.tolist() if len(wanted) <= _MOST_NAMED_SERIES else range(wanted[0], beyond)
+    kept = [[np.empty(0, kind) for kind in (np.int32, np.int64, np.float64, np.int64)]]
+    for day in days(*_reach(cells)):
+        for samples in scan_day(warehouse, *day, named):
+            series = np.minimum(samples.series_id, beyond)
+            holds = (samples.time_us > after_us[series]) & (samples.time_us < end_us[series])
+            kept.append([column[holds] for column in samples])
+    return [np.concatenate(column) for column in zip(*kept, strict=True)]
 
 
 def _stranded(warehouse: Warehouse, rows: int, start_us: int, end_us: int) -> NDArray[np.float64]:

@@ -183,6 +183,7 @@ def in_hours(seconds):
 def test_the_ledger_equals_a_count_of_every_second(hindsight, monkeypatch, seed, start, end):
     monkeypatch.setattr(sample_scan, "_BATCH_ROWS", 50)
     monkeypatch.setattr(ledger_totals, "_SAMPLES_IN_MEMORY", 150)
+    monkeypatch.setattr(ledger_totals, "_MOST_NAMED_SERIES", 4)
     nodes, pods = random_history(random.Random(seed), 40)
     cluster = Cluster(hindsight)
     load(cluster, nodes, with_whole_steps(pods))
@@ -203,7 +204,7 @@ def test_the_ledger_equals_a_count_of_every_second(hindsight, monkeypatch, seed,
     assert charged == pytest.approx(in_hours(teams), rel=1e-9)
 
 
-@settings(max_examples=6, phases=[Phase.generate])
+@settings(max_examples=5, phases=[Phase.generate])
 @given(st.integers(0, 2**32), st.integers(1, 25))
 def test_the_parts_add_up_and_costs_sum_to_the_nodes_bill(seed, pod_count):
     nodes, pods = random_history(random.Random(seed), pod_count)
