@@ -1,0 +1,168 @@
+"""Turn the stored history into a replay's inputs."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from hindsight.analysis.replay.delays import Measured, measure_delays
+from hindsight.analysis.replay.demand import MARGIN, OPEN, Demand, Stretch, derive_demand
+from hindsight.analysis.replay.demand_daemons import Daemons, Fleet
+from hindsight.analysis.replay.karpenter_settings import read_node_pool
+from hindsight.analysis.replay.model import DaemonSet, Delays, Inputs
+from hindsight.analysis.units import format_duration, plural, to_micros
+from hindsight.jobs.errors import InputError, NotEnoughData
+from hindsight.jobs.replay.assumptions import Assumptions
+from hindsight.jobs.replay.catalogue import read_catalogue
+from hindsight.jobs.replay.nodes import Observed, in_pools, read_nodes
+from hindsight.jobs.replay.shapes import (
+    DAEMON_KINDS,
+    WITHOUT_OWN_LABELS,
+    Shapes,
+    daemon_templates,
+    manifests,
+    namespace_labels,
+    read_shapes,
+)
+from hindsight.jobs.warehouse.runs import Run
+from hindsight.jobs.waste.audit_inputs import _pod_templates
+from hindsight.jobs.waste.price_settings import PriceSettings
+from hindsight.jobs.waste.wording import listed
+
+
+@dataclass(frozen=True)
+class History:
+    inputs: Inputs
+    measured: Mapping[str, Measured]  # The fields of `inputs.delays` that history showed.
+    observed: Observed | None
+    ran_karpenter: bool
+    currency: str
+    assumptions: Assumptions
+
+
+def read_history(run: Run, prices: PriceSettings, startup_taints: Collection[str]) -> History:
+    """Call it after `prepare_nodes`."""
+    warehouse, assumptions = run.warehouse, Assumptions()
+    window = range(to_micros(run.window.start), to_micros(run.window.end))
+    try:
+        pools = list(map(read_node_pool, manifests(warehouse, "NodePool")))
+    except ValueError as error:
+        raise InputError(f"{error}. Mend it, and import it again.") from None
+    stretches = _read_pods(run, assumptions)
+    nodes = read_nodes(run, startup_taints, assumptions)
+    nodes = replace(nodes, records=in_pools(nodes, pools, assumptions))
+    types, records = read_catalogue(run, nodes, prices, bool(pools), assumptions)
+    shapes = read_shapes(run, records, assumptions)
+    warehouse.execute("replay/drop_working_tables")
+
+    is_daemon = [shape.workload.kind in DAEMON_KINDS for shape in shapes.shapes]
+    movable = (stretch for stretch in stretches if not is_daemon[stretch.shape])
+    demand = derive_demand(movable, shapes.shapes, nodes.history, window)
+    daemons = [s for s in stretches if is_daemon[s.shape] and s.end > window.start]
+    daemon_sets = _daemon_sets(
+        run, daemons, shapes, Fleet(records, types, bool(pools)), assumptions
+    )
+    measured = measure_delays(demand.lives, nodes.history, nodes.boots)
+    inputs = Inputs(
+        window.start,
+        window.stop,
+        shapes.shapes,
+        demand.replicas,
+        types,
+        records,
+        daemon_sets,
+        shapes.pdbs,
+        Delays(**{name: delay.median for name, delay in measured.items()}),
+        namespace_labels(warehouse),
+    )
+    _note_demand(demand, inputs, assumptions)
+    ran_karpenter = bool(pools) or nodes.show_karpenter
+    currency = nodes.currency or prices.currency
+    return History(inputs, measured, nodes.observed, ran_karpenter, currency, assumptions)
+
+
+def _read_pods(run: Run, assumptions: Assumptions) -> list[Stretch]:
+    """Also makes the TEMP tables `replay_blind_spots` and `replay_pods`."""
+    warehouse, window = run.warehouse, {"start": run.window.start, "end": run.window.end}
+    warehouse.execute("replay/blind_spots")
+    with warehouse.lend(pod_templates=_pod_templates(run)):
+        warehouse.execute(
+            "replay/pods",
+            **window,
+            margin=timedelta(microseconds=MARGIN),
+            open=OPEN,
+            own_labels=WITHOUT_OWN_LABELS,
+        )
+    _warn_of_pods(warehouse.row("replay/pod_doubts"), assumptions)
+    if unwatched := warehouse.row("replay/gaps", **window)["seconds"]:
+        assumptions.warn(
+            f"Pods and nodes were not watched for {format_duration(timedelta(seconds=unwatched))} "
+            "of the replay. What was last seen is held meanwhile, so churn in that time is "
+            "missed. Table coverage lists Prometheus' gaps."
+        )
+    return list(map(Stretch._make, warehouse.execute("replay/pod_stretches").fetchall()))
+
+
+def _warn_of_pods(doubts: Mapping[str, Any], assumptions: Assumptions) -> None:
+    if doubts["all_sizeless"]:
+        raise NotEnoughData(
+            "no pod's requests are known, and an autoscaler goes by nothing else. Check that "
+            "kube_pod_container_resource_requests is scraped, or import `pods` with requests."
+        )
+    if not doubts["pods"]:
+        assumptions.warn(
+            "No pod is known in the window, so every node looks empty. Check that "
+            "kube-state-metrics exports pods, or run `hindsight import pods`."
+        )
+    if doubts["unsized"]:
+        assumptions.warn(
+            f"A request of {plural(doubts['unsized'], 'pod')} is unknown "
+            f"({listed(doubts['unsized_workloads'], 3)}). They take that of their workload's "
+            "latest pod, or else nothing, which understates the cost. Check that "
+            "kube_pod_container_resource_requests is scraped."
+        )
+    if doubts["set_aside_nodes"] or doubts["set_aside"]:
+        assumptions.note(
+            f"Virtual and Fargate nodes are set aside: {plural(doubts['set_aside_nodes'], 'node')} "
+            f"with {plural(doubts['set_aside'], 'pod')}."
+        )
+    if doubts["on_unknown_nodes"]:
+        assumptions.note(
+            f"Table nodes lacks the nodes of {plural(doubts['on_unknown_nodes'], 'pod')}. They "
+            "are demand like any other, but what they really cost is unknown."
+        )
+
+
+def _daemon_sets(
+    run: Run, stretches: Sequence[Stretch], shapes: Shapes, fleet: Fleet, assumptions: Assumptions
+) -> list[DaemonSet]:
+    with_pods = {shapes.shapes[stretch.shape].workload for stretch in stretches}
+    daemons = Daemons(shapes.shapes, fleet)
+    daemons.add_history(stretches, shapes.spec_seen.__getitem__)
+    # Where history shows other DaemonSets' pods, it would have shown this one's too.
+    unshown = not any(workload.kind == "DaemonSet" for workload in with_pods)
+    for template in daemon_templates(run.warehouse):
+        if template.workload not in with_pods:
+            daemons.add_template(template, on_old_nodes=unshown)
+    if daemons.guessed:
+        names = listed((f"{each.namespace}/{each.name}" for each in daemons.guessed), 3)
+        assumptions.note(
+            f"DaemonSet {names} ran on some nodes only, and its selector is unknown. New nodes "
+            "get it if they are like those."
+        )
+    return daemons.sets
+
+
+def _note_demand(demand: Demand, inputs: Inputs, assumptions: Assumptions) -> None:
+    if not any(node.start <= inputs.start for node in inputs.nodes):
+        assumptions.note("No node is known at the window's start, so the replay starts from none.")
+    if demand.moves:
+        assumptions.note(
+            f"Pods were replaced by like ones {plural(demand.moves, 'time')}. Those count as the "
+            "old autoscaler's moves, and not as changes in demand."
+        )
+    if demand.resizes:
+        assumptions.note(
+            f"Pods were resized in place {plural(demand.resizes, 'time')}. Each is replayed as a "
+            "new pod of the new size."
+        )

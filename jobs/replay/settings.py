@@ -1,0 +1,82 @@
+"""The settings of `replay`, of `sweep`, and of the sweep within `run`."""
+
+from dataclasses import dataclass
+
+from hindsight.analysis.setting import setting
+from hindsight.jobs.errors import suggest
+
+_AUTOSCALERS = ("karpenter", "none")
+_MOST_SEEDS = 1000
+
+
+@dataclass(frozen=True)
+class ReplaySettings:
+    """Replay"""
+
+    autoscaler: str = setting(
+        "karpenter",
+        "What adds and removes nodes. With none, they come and go as they really did.",
+        metavar="karpenter|none",
+    )
+    set_: tuple[str, ...] = setting(
+        (),
+        "Override a setting, such as consolidateAfter=15m, or POOL.consolidateAfter=15m for one "
+        "NodePool.",
+        metavar="NAME=VALUE",
+    )
+    seed: int = setting(0, "The first seed, which breaks the scheduler's ties.")
+    seeds: int = setting(1, "How many seeds to replay. Differences within their spread are ties.")
+    workers: int | None = setting(
+        None, "How many processes replay at once.  [default: one for each core]"
+    )
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "autoscaler", self.autoscaler.lower())
+        if self.autoscaler == "cluster-autoscaler":
+            raise ValueError(
+                "this version cannot replay cluster-autoscaler yet; "
+                "give --autoscaler karpenter or --autoscaler none"
+            )
+        if self.autoscaler not in _AUTOSCALERS:
+            raise ValueError(
+                f"--autoscaler is karpenter or none, not {self.autoscaler!r}."
+                + suggest(self.autoscaler, _AUTOSCALERS)
+            )
+        if not 0 <= self.seed < 2**31:
+            raise ValueError(f"--seed is a whole number from 0 to {2**31 - 1}")
+        if not 1 <= self.seeds <= _MOST_SEEDS:
+            raise ValueError(f"--seeds is a count from 1 to {_MOST_SEEDS}")
+        if self.workers is not None and self.workers < 1:
+            raise ValueError("--workers must be at least 1")
+
+
+@dataclass(frozen=True)
+class WhySettings:
+    """Replay"""
+
+    why: str | None = setting(
+        None, "Instead of the totals, print why this node went or stayed.", metavar="NODE"
+    )
+
+
+@dataclass(frozen=True)
+class GridSettings:
+    """Replay"""
+
+    vary: tuple[str, ...] = setting(
+        (),
+        "Try each value of a setting, crossed with those of every other --vary. Without any, "
+        "a small grid of policies and waits is tried.",
+        metavar="NAME=A,B",
+    )
+
+
+@dataclass(frozen=True)
+class DefaultSweepSettings:
+    """Replay"""
+
+    sweep: bool | None = setting(
+        None,
+        "Replay the last seven days through Karpenter under a few settings.  "
+        "[default: on, unless that would take many minutes]",
+    )

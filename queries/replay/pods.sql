@@ -1,0 +1,93 @@
+-- TEMP replay_pods: one row per stretch of a pod in or near the window, numbered by what the scheduler would see of it.
+-- A pod whose spec was never read borrows that of a replica that was, or else of its workload's template.
+CREATE OR REPLACE TEMP TABLE replay_pods AS
+WITH read_pods AS (
+    SELECT DISTINCT ON (namespace, pod) *
+    FROM _store.pods
+    WHERE source <> 'prometheus' AND constraints IS NOT NULL
+    ORDER BY start_time DESC
+),
+replicas AS (
+    SELECT DISTINCT ON (namespace, workload_kind, workload)
+        * REPLACE (json_merge_patch(constraints, '{"claims": null}') AS constraints)
+    FROM read_pods
+    WHERE source = 'kubernetes'
+    ORDER BY start_time DESC, pod
+),
+near AS (
+    SELECT
+        own.*,
+        CASE
+            WHEN blind.lost_at IS NULL THEN end_time
+            ELSE least(blind.seen_at, lead(start_time) OVER (PARTITION BY namespace, pod ORDER BY start_time))
+        END AS held_until,
+        owner_kind IS NOT DISTINCT FROM 'Node' OR workload_kind = 'Node'
+            OR coalesce(workload_kind = 'Pod' AND namespace = 'kube-system' AND ends_with(pod, '-' || node), false)
+            AS is_static,
+        coalesce(bool_or(node IN (SELECT node FROM known_nodes WHERE set_aside IS NOT NULL))
+            OVER (PARTITION BY namespace, pod, uid), false) AS set_aside,
+        cpu_request_cores IS NULL OR memory_request_bytes IS NULL AS unsized,
+        coalesce(cpu_request_cores, arg_max(cpu_request_cores, (start_time, pod)) OVER workload) AS cores,
+        coalesce(memory_request_bytes, arg_max(memory_request_bytes, (start_time, pod)) OVER workload) AS bytes
+    FROM pods AS own
+    LEFT JOIN replay_blind_spots AS blind ON own.end_clipped AND own.end_time = blind.lost_at
+    WHERE start_time < $end + $margin AND coalesce(end_time > $start - $margin, true)
+    WINDOW workload AS (PARTITION BY namespace, workload_kind, workload)
+),
+described AS (
+    SELECT
+        own.namespace,
+        if(is_static, 'Node', own.workload_kind) AS kind,
+        if(is_static AND ends_with(own.pod, '-' || own.node), own.pod[:-length(own.node) - 2], own.workload) AS name,
+        own.pod,
+        own.uid,
+        own.owner,
+        own.node,
+        epoch_us(own.start_time) AS start,
+        coalesce(epoch_us(own.held_until), $open) AS "end",
+        coalesce(epoch_us(own.end_time), $open) AS last_seen,
+        own.start_clipped IS true AS start_clipped,
+        epoch_us(own.ready_time) AS ready,
+        own.start_time < $end AND coalesce(own.end_time > $start, true) AS in_window,
+        own.set_aside,
+        own.unsized,
+        own.cores IS NULL AND own.bytes IS NULL AS sizeless,
+        -- The scheduler rounds up; the margin forgives a double such as 0.1 + 0.2.
+        coalesce(ceil(own.cores * 1000 - 1e-6), 0)::BIGINT AS millicores,
+        coalesce(own.bytes, 0) AS memory_bytes,
+        coalesce(round(own.gpu_request * 1000), 0)::BIGINT AS milligpus,
+        seen.pod IS NOT NULL OR replica.pod IS NOT NULL OR template.workload IS NOT NULL AS spec_seen,
+        json_merge_patch(
+            _store.filled_in(own.labels, coalesce(replica.labels, template.labels::JSON)), $own_labels::JSON
+        )::VARCHAR AS pod_labels,
+        _store.filled_in(own.annotations, coalesce(replica.annotations, template.annotations::JSON))::VARCHAR AS pod_annotations,
+        coalesce(own.tolerations, replica.tolerations, template.tolerations::JSON)::VARCHAR AS pod_tolerations,
+        -- The affinity of a DaemonSet's pod names its node, and its template's does not.
+        CASE
+            WHEN own.workload_kind = 'DaemonSet' AND daemon.workload IS NOT NULL THEN daemon.constraints
+            WHEN own.workload_kind = 'DaemonSet' THEN json_merge_patch(
+                _store.filled_in(own.constraints, replica.constraints), '{"affinity": null}'
+            )::VARCHAR
+            ELSE _store.filled_in(own.constraints, coalesce(replica.constraints, template.constraints::JSON))::VARCHAR
+        END AS pod_constraints,
+        daemon.workload IS NOT NULL AS has_template
+    FROM near AS own
+    LEFT JOIN read_pods AS seen ON (own.namespace, own.pod) = (seen.namespace, seen.pod)
+    LEFT JOIN replicas AS replica
+        ON own.namespace = replica.namespace AND own.workload_kind = replica.workload_kind
+        AND own.workload = replica.workload AND seen.pod IS NULL
+    LEFT JOIN pod_templates AS daemon
+        ON own.namespace = daemon.namespace AND own.workload_kind = daemon.workload_kind
+        AND own.workload = daemon.workload
+    LEFT JOIN pod_templates AS template
+        ON own.namespace = template.namespace AND own.workload_kind = template.workload_kind
+        AND own.workload = template.workload AND seen.pod IS NULL
+)
+SELECT
+    dense_rank() OVER (ORDER BY namespace, pod, uid) AS pod_id,
+    dense_rank() OVER (
+        ORDER BY set_aside, namespace, kind, name, millicores, memory_bytes, milligpus, spec_seen,
+            pod_labels, pod_annotations, pod_tolerations, pod_constraints
+    ) - 1 AS spec,
+    *
+FROM described;

@@ -1,0 +1,2 @@
+-- One row per workload, with its team.
+SELECT namespace, workload_kind, workload, team FROM workload_teams

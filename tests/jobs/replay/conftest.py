@@ -1,0 +1,8 @@
+import pytest
+
+from support.replays import Cluster
+
+
+@pytest.fixture
+def cluster(hindsight):
+    return Cluster(hindsight)
