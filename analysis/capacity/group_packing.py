@@ -144,11 +144,11 @@ class Group:
         peaks: list[Peak] = []
         before = None
         for instant in instants:
-            live = (node_sweep.at(instant), pod_sweep.at(instant))
-            state = (*live, self._history.shows_pods(instant))
-            same = before is not None and all(map(np.array_equal, state, before))
-            peaks.append(peaks[-1] if same else self._peak(*state, shapes, shape))
-            before = state
+            live, live_pods = node_sweep.at(instant), pod_sweep.at(instant)
+            shown = self._history.shows_pods(instant)
+            state = (live.tobytes(), live_pods.tobytes(), shown)
+            same, before = state == before, state
+            peaks.append(peaks[-1] if same else self._peak(live, live_pods, shown, shapes, shape))
         return instants, present, peaks
 
     def _peak_times(self, requests: Ints) -> tuple[Ints, Floats]:

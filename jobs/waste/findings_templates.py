@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -106,12 +106,7 @@ class Templates:
         provider = provider_of(name, node.provider_id if node else None)
         # Only Google's template subtracts what the kubelet reserves.
         assumed = real if provider == "gcp" else (cores * 1000, memory, real[GPU], DEFAULT_MAX_PODS)
-        amounts = np.array(
-            [
-                round(default if given.get(column) is None else given[column] * scale)
-                for column, scale, default in zip(_GIVEN, _SCALE, assumed, strict=True)
-            ]
-        )
+        amounts = _offered(given, assumed)
         if len(own) and not any(nodes.specs[row].slots_known for row in own):
             real[SLOTS] = amounts[SLOTS]
         daemonsets, static = (load[nodes.node[rows]].max(axis=0, initial=0) for load in self._loads)
@@ -168,6 +163,17 @@ class Templates:
                 "start_time": int(pods.start[own_rows].min()),
                 "end_time": int(pods.end[own_rows].max()),
             }
+
+
+def _offered(given: dict[str, Any], assumed: Iterable[float]) -> Ints:
+    """The template's amounts: as imported, and otherwise as assumed."""
+    columns = zip(_GIVEN, _SCALE, assumed, strict=True)
+    return np.array(
+        [
+            round(default if given.get(column) is None else given[column] * scale)
+            for column, scale, default in columns
+        ]
+    )
 
 
 def _may_land(template: _Template, pod: PodSpec, waited: bool) -> bool:
