@@ -38,7 +38,7 @@ def add_whole_pods(
     end_rows = np.searchsorted(by_series, cells["series_id"].astype(np.int32), "right")
     first_cells = np.append(np.unique(cells["slice_id"], return_index=True)[1], len(cells))
     samples = time_us[order], cpu_cores[order], memory_bytes[order]
-    _add_slices(cells, *totals, first_cells, first_rows, end_rows, *samples)
+    _add_slices(cells, totals.by_day, totals.by_hour, first_cells, first_rows, end_rows, *samples)
 
 
 @kernel

@@ -83,6 +83,10 @@ def _reach(cells: Records) -> tuple[int, int]:
 def _groups(cells: Records) -> Iterator[Records]:
     """Runs of whole slices, whose samples fit in memory together."""
     if len(cells):
+        # Samples lie in the order of their series, so neighbours there are read together.
+        _, firsts, slices = np.unique(cells["slice_id"], return_index=True, return_inverse=True)
+        cells["slice_id"] = cells["series_id"][firsts][slices] * len(firsts) + slices
+        cells = cells[np.argsort(cells["slice_id"], kind="stable")]
         samples_so_far = np.cumsum((cells["end_us"] - cells["start_us"]) // cells["step_us"] + 2)
         at_slice_start = samples_so_far[np.searchsorted(cells["slice_id"], cells["slice_id"])]
         yield from np.split(
