@@ -20,7 +20,7 @@ from hindsight.queries import identifier
 from hindsight.reports import folder
 from hindsight.reports.page import page_content, render_page
 from hindsight.reports.parquet import write_parquet
-from hindsight.reports.results import FAILED, SKIPPED, Results
+from hindsight.reports.results import FAILED, RESULT_TABLES, SKIPPED, Results
 from hindsight.reports.workloads import shown_workloads
 
 
@@ -112,8 +112,8 @@ def _analyse(current: Run, stages: Stages) -> None:
     if workloads := shown_workloads(current.warehouse.rows, current.run_id):
         with _stage("explainer"):
             explain_workloads(current, stages.recommender, stages.recommend, workloads)
-    for table in current.warehouse.rows("report/result_tables"):
-        _clear_unless_written(current, table["name"])
+    for table in RESULT_TABLES:
+        _clear_unless_written(current, table)
 
 
 @contextmanager

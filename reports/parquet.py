@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection
 
 from hindsight import queries
 from hindsight.queries import identifier, literal
-from hindsight.reports.results import Results
+from hindsight.reports.results import RESULT_TABLES, Results
 
 _WINDOWED = ("node_capacity", "coverage", "runs")
 
@@ -14,7 +14,7 @@ _WINDOWED = ("node_capacity", "coverage", "runs")
 def write_parquet(connection: DuckDBPyConnection, results: Results, folder: Path) -> list[str]:
     """Returns the files' names."""
     selects = {table: queries.load(f"report/export_{table}") for table in _WINDOWED}
-    for table in (row["name"] for row in results.rows("result_tables")):
+    for table in RESULT_TABLES:
         selects[table] = (
             f"SELECT * EXCLUDE (run_id) FROM history.{identifier(table)} WHERE run_id = $run_id"
         )

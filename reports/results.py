@@ -8,6 +8,14 @@ from typing import Any
 Row = dict[str, Any]
 Query = Callable[..., list[Row]]  # Runs a file of queries/ with parameters.
 
+# The tables that `run` computes, of which `history` keeps each run's copy.
+RESULT_TABLES = (
+    *("recommendations", "explanations"),
+    *("workload_costs", "team_costs", "unmet_demand", "set_aside_nodes", "node_prices"),
+    *("node_group_packing", "instance_type_ranking", "node_group_findings"),
+    *("node_blockers", "blocker_costs"),
+)
+
 # What marks the warnings of a source that failed, and of a stage that had too little data.
 FAILED = "Failed: "
 SKIPPED = " was skipped: "

@@ -122,6 +122,10 @@ def test_parquet_equals_the_tables_in_stock_duckdb_and_opens_in_polars(demo):
         *("recommendations", "explanations", "node_capacity", "team_costs"),
         *("node_group_findings", "runs", "coverage"),
     } <= {file.stem for file in files}
+    for (name,) in demo.query(
+        "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'history'"
+    ):
+        assert demo.folder / f"out/{name}.parquet" in files or not demo.query(f"FROM {name}"), name
     for file in files:
         stored, written = f"FROM {file.stem}", f"FROM '{file}'"
         ((count,),) = demo.query(f"SELECT count(*) {stored}")
