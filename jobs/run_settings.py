@@ -7,7 +7,7 @@ from hindsight.analysis.setting import setting
 from hindsight.analysis.vpa.flags import RecommenderFlags
 from hindsight.jobs.pull.dialect import LabelSettings
 from hindsight.jobs.pull.settings import PullSettings
-from hindsight.jobs.pull.state_metrics import StateSettings
+from hindsight.jobs.pull.state.metrics import StateSettings
 from hindsight.jobs.recommend.settings import RecommendSettings
 from hindsight.jobs.settings import WindowSettings
 from hindsight.jobs.sources.kubernetes.settings import KubernetesSettings

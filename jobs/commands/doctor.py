@@ -2,7 +2,7 @@
 
 from hindsight.jobs import flags
 from hindsight.jobs.pull.dialect import LabelSettings
-from hindsight.jobs.pull.state_metrics import StateSettings
+from hindsight.jobs.pull.state.metrics import StateSettings
 from hindsight.jobs.settings import DatabaseSettings, OutputSettings, WindowSettings
 from hindsight.jobs.sources.prometheus.settings import PrometheusSettings
 

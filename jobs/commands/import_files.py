@@ -35,6 +35,6 @@ def command(
         scrape       /metrics of cAdvisor and kube-state-metrics
         top          the output of kubectl top
     """
-    from hindsight.jobs.import_files import import_files
+    from hindsight.jobs.importing.files import import_files
 
     import_files(database, what, files, settings, labels)

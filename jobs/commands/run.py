@@ -4,7 +4,7 @@ from hindsight.analysis.vpa.flags import RecommenderFlags
 from hindsight.jobs import flags
 from hindsight.jobs.pull.dialect import LabelSettings
 from hindsight.jobs.pull.settings import PullSettings
-from hindsight.jobs.pull.state_metrics import StateSettings
+from hindsight.jobs.pull.state.metrics import StateSettings
 from hindsight.jobs.recommend.settings import RecommendSettings
 from hindsight.jobs.run_settings import ReportSettings, Stages
 from hindsight.jobs.settings import DatabaseSettings, WindowSettings

@@ -17,8 +17,8 @@ from hindsight.jobs.doctor.usage_checks import CPU, check_usage
 from hindsight.jobs.errors import InputError
 from hindsight.jobs.pull.clusters import cluster_labels, cluster_matchers, find_clusters
 from hindsight.jobs.pull.dialect import Dialect, LabelSettings
-from hindsight.jobs.pull.state_metrics import StateSettings
-from hindsight.jobs.pull.usage_series import WORKING_SET
+from hindsight.jobs.pull.state.metrics import StateSettings
+from hindsight.jobs.pull.usage.series import WORKING_SET
 from hindsight.jobs.rows import print_rows
 from hindsight.jobs.settings import DatabaseSettings, RowFormat, WindowSettings
 from hindsight.jobs.sources.prometheus.reader import Reader, open_reader

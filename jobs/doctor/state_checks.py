@@ -7,8 +7,8 @@ from hindsight.analysis.units import plural
 from hindsight.jobs.doctor.finding import Finding, some_of
 from hindsight.jobs.doctor.survey import Seen, Survey, difference, twins
 from hindsight.jobs.doctor.usage_checks import spelling
-from hindsight.jobs.pull import state_metrics
-from hindsight.jobs.pull.state_metrics import StateSettings
+from hindsight.jobs.pull.state import metrics as state_metrics
+from hindsight.jobs.pull.state.metrics import StateSettings
 
 REQUESTS = "kube_pod_container_resource_requests"
 ALLOCATABLE = "kube_node_status_allocatable"

@@ -8,7 +8,7 @@ from statistics import median
 from hindsight.analysis.units import format_duration, plural
 from hindsight.jobs.doctor.finding import Finding, some_of
 from hindsight.jobs.doctor.survey import Seen, Survey, difference, twins
-from hindsight.jobs.pull.usage_series import WORKING_SET, identify
+from hindsight.jobs.pull.usage.series import WORKING_SET, identify
 
 CPU = "container_cpu_usage_seconds_total"
 _SCRAPE = "Scrape the kubelets' /metrics/cadvisor (Helm: kubelet.serviceMonitor.cAdvisor=true)."

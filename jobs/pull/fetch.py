@@ -8,13 +8,14 @@ from typing import TypeVar
 
 from hindsight.jobs.console import progress
 from hindsight.jobs.errors import SourceError
-from hindsight.jobs.pull import state_metrics, usage_series
 from hindsight.jobs.pull.chunks import Chunk, ChunkReader
 from hindsight.jobs.pull.clusters import ClusterGuard, by_exporter
 from hindsight.jobs.pull.coverage import SIGNALS, Signal, Stretch
 from hindsight.jobs.pull.ingest import Ingest, Reduced
-from hindsight.jobs.pull.state_runs import LONGEST_STEP_MS
-from hindsight.jobs.pull.usage_minutes import MINUTE_MS
+from hindsight.jobs.pull.state import metrics as state_metrics
+from hindsight.jobs.pull.state.runs import LONGEST_STEP_MS
+from hindsight.jobs.pull.usage import series as usage_series
+from hindsight.jobs.pull.usage.minutes import MINUTE_MS
 from hindsight.jobs.sources.prometheus.faults import Incomplete, TooLarge
 from hindsight.jobs.sources.prometheus.reader import Reader
 from hindsight.jobs.sources.prometheus.series import Labels, Selector

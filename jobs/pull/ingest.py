@@ -10,12 +10,12 @@ from hindsight.jobs.console import log
 from hindsight.jobs.pull.chunks import Chunk
 from hindsight.jobs.pull.coverage import SIGNALS, Coverage, Status, Stretch, runs_of
 from hindsight.jobs.pull.dialect import Dialect, LabelSettings
-from hindsight.jobs.pull.state_metrics import StateSettings
-from hindsight.jobs.pull.state_runs import StateRuns, state_runs
-from hindsight.jobs.pull.state_store import store_state
-from hindsight.jobs.pull.state_tables import derive_state
-from hindsight.jobs.pull.usage_minutes import MINUTE_MS, UsageMinutes, usage_minutes
-from hindsight.jobs.pull.usage_store import UsageStore
+from hindsight.jobs.pull.state.metrics import StateSettings
+from hindsight.jobs.pull.state.runs import StateRuns, state_runs
+from hindsight.jobs.pull.state.store import store_state
+from hindsight.jobs.pull.state.tables import derive_state
+from hindsight.jobs.pull.usage.minutes import MINUTE_MS, UsageMinutes, usage_minutes
+from hindsight.jobs.pull.usage.store import UsageStore
 from hindsight.jobs.sources.prometheus.series import SeriesBlock
 from hindsight.jobs.warehouse.database import Warehouse
 from hindsight.jobs.warehouse.stretches import settle

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from hindsight.analysis.units import format_instant
 from hindsight.jobs.console import log
-from hindsight.jobs.pull.state_store import prune_state
+from hindsight.jobs.pull.state.store import prune_state
 from hindsight.jobs.warehouse.database import Warehouse
 from hindsight.jobs.warehouse.stretches import settle
 from hindsight.jobs.warehouse.usage import minute_of

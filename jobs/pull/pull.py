@@ -12,7 +12,7 @@ from hindsight.jobs.pull.ingest import Ingest
 from hindsight.jobs.pull.prune import prune
 from hindsight.jobs.pull.settings import PullSettings
 from hindsight.jobs.pull.shortfall import report_shortfall
-from hindsight.jobs.pull.state_metrics import StateSettings
+from hindsight.jobs.pull.state.metrics import StateSettings
 from hindsight.jobs.settings import WindowSettings
 from hindsight.jobs.sources.prometheus.reader import open_reader
 from hindsight.jobs.sources.prometheus.settings import PrometheusSettings

@@ -6,13 +6,14 @@ import numpy as np
 
 from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError
-from hindsight.jobs.pull import state_metrics, usage_series
 from hindsight.jobs.pull.chunks import Chunk
 from hindsight.jobs.pull.clusters import ClusterGuard, by_exporter
 from hindsight.jobs.pull.coverage import Signal
 from hindsight.jobs.pull.dialect import LabelSettings
 from hindsight.jobs.pull.ingest import Ingest
-from hindsight.jobs.pull.usage_minutes import MINUTE_MS, UsageMinutes
+from hindsight.jobs.pull.state import metrics as state_metrics
+from hindsight.jobs.pull.usage import series as usage_series
+from hindsight.jobs.pull.usage.minutes import MINUTE_MS, UsageMinutes
 from hindsight.jobs.sources.prometheus.series import Labels, SeriesBlock
 from hindsight.jobs.warehouse.database import Warehouse
 

@@ -13,8 +13,8 @@ from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError, SourceError
 from hindsight.jobs.pull.coverage import HAS_SAMPLES, SIGNALS, Signal
 from hindsight.jobs.pull.fetch import Fetch
-from hindsight.jobs.pull.usage_minutes import MINUTE_MS
-from hindsight.jobs.pull.usage_series import WORKING_SET
+from hindsight.jobs.pull.usage.minutes import MINUTE_MS
+from hindsight.jobs.pull.usage.series import WORKING_SET
 from hindsight.jobs.sources.prometheus.series import Selector
 
 _NAMES = {"usage": "container usage", "state": "series from kube-state-metrics"}

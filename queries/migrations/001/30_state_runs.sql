@@ -1,6 +1,6 @@
 -- What kube-state-metrics and the autoscalers exported, from which the pulled stretches are derived.
 
--- One row per series, without the labels of whoever scraped it. jobs/pull/state_identity.py
+-- One row per series, without the labels of whoever scraped it. jobs/pull/state/identity.py
 -- describes the columns.
 CREATE TABLE _store.state_series (
     series_id BIGINT NOT NULL,

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hindsight.jobs.pull.dialect import Dialect, LabelSettings
-from hindsight.jobs.pull.state_metrics import StateSettings, metrics
-from hindsight.jobs.pull.state_runs import state_runs
-from hindsight.jobs.pull.state_store import store_state
-from hindsight.jobs.pull.state_tables import derive_state
+from hindsight.jobs.pull.state.metrics import StateSettings, metrics
+from hindsight.jobs.pull.state.runs import state_runs
+from hindsight.jobs.pull.state.store import store_state
+from hindsight.jobs.pull.state.tables import derive_state
 from hindsight.jobs.settings import DatabaseSettings
 from hindsight.jobs.sources.prometheus.series import SeriesBlock
 from hindsight.jobs.warehouse.database import open_warehouse

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hindsight.jobs.pull.dialect import Dialect, LabelSettings
-from hindsight.jobs.pull.state_runs import LONGEST_STEP_MS
-from hindsight.jobs.pull.usage_minutes import usage_minutes
+from hindsight.jobs.pull.state.runs import LONGEST_STEP_MS
+from hindsight.jobs.pull.usage.minutes import usage_minutes
 from hindsight.jobs.sources.prometheus.series import SeriesBlock
 
 CPU = "container_cpu_usage_seconds_total"

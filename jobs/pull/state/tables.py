@@ -1,7 +1,7 @@
 """Derive the tables of cluster state from the stored runs and `coverage`, and from nothing else."""
 
-from hindsight.jobs.pull.state_runs import LONGEST_STEP_MS
-from hindsight.jobs.pull.state_warnings import Inventory, warn_of_state
+from hindsight.jobs.pull.state.runs import LONGEST_STEP_MS
+from hindsight.jobs.pull.state.warnings import Inventory, warn_of_state
 from hindsight.jobs.warehouse.database import Warehouse
 
 _TABLES_BY_KIND = {

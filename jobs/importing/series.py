@@ -9,8 +9,8 @@ from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError
 from hindsight.jobs.pull.clusters import ClusterGuard
 from hindsight.jobs.pull.dialect import Dialect, LabelSettings
-from hindsight.jobs.pull.state_metrics import StateSettings, selectors
-from hindsight.jobs.pull.usage_series import METRICS
+from hindsight.jobs.pull.state.metrics import StateSettings, selectors
+from hindsight.jobs.pull.usage.series import METRICS
 from hindsight.jobs.sources.files import query_results
 from hindsight.jobs.sources.files.query_results import USAGE_COLUMNS
 from hindsight.jobs.sources.files.replies import Series, read_reply

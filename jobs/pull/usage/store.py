@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hindsight.jobs.pull.usage_minutes import UsageMinutes
-from hindsight.jobs.pull.usage_series import Measure
+from hindsight.jobs.pull.usage.minutes import UsageMinutes
+from hindsight.jobs.pull.usage.series import Measure
 from hindsight.jobs.warehouse.database import Warehouse
 from hindsight.jobs.warehouse.usage import merge_staged
 

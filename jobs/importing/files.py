@@ -138,19 +138,19 @@ def _import(
 ) -> Iterator[str]:
     """What has times of its own goes first, since kubectl's output may borrow them."""
     if rows := [file for file in files if file.content not in _FORMATS]:
-        from hindsight.jobs.import_tables import import_table
+        from hindsight.jobs.importing.tables import import_table
 
         yield import_table(warehouse, what.replace("-", "_"), rows, settings)
     if series := [file for file in files if file.content in ("prometheus", "scrape")]:
-        from hindsight.jobs.import_series import import_series
+        from hindsight.jobs.importing.series import import_series
 
         yield import_series(warehouse, series, settings, labels)
     if objects := [file for file in files if file.content == "manifests"]:
-        from hindsight.jobs.import_objects import import_manifests
+        from hindsight.jobs.importing.objects import import_manifests
 
         yield import_manifests(warehouse, objects, settings)
     if tables := [file for file in files if file.content == "top"]:
-        from hindsight.jobs.import_objects import import_top
+        from hindsight.jobs.importing.objects import import_top
 
         if len(tables) < len(files):
             settle(warehouse)  # A pod's total goes to its container, if that is known.

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from hindsight.analysis.units import to_micros
 from hindsight.jobs.pull.dialect import Dialect
-from hindsight.jobs.pull.state_identity import Identity, identify
-from hindsight.jobs.pull.state_metrics import StateSettings, metrics
-from hindsight.jobs.pull.state_runs import LONGEST_STEP_MS, StateRuns
-from hindsight.jobs.pull.state_tables import derive_state
+from hindsight.jobs.pull.state.identity import Identity, identify
+from hindsight.jobs.pull.state.metrics import StateSettings, metrics
+from hindsight.jobs.pull.state.runs import LONGEST_STEP_MS, StateRuns
+from hindsight.jobs.pull.state.tables import derive_state
 from hindsight.jobs.sources.prometheus.series import Labels
 from hindsight.jobs.warehouse.database import Warehouse
 

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from hindsight.analysis.kernel import kernel
 from hindsight.jobs.pull.dialect import Dialect
-from hindsight.jobs.pull.state_runs import LONGEST_STEP_MS
-from hindsight.jobs.pull.usage_series import Measure, identify
+from hindsight.jobs.pull.state.runs import LONGEST_STEP_MS
+from hindsight.jobs.pull.usage.series import Measure, identify
 from hindsight.jobs.sources.prometheus.series import SeriesBlock
 
 Ints = NDArray[np.int64]

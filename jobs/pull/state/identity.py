@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hindsight.jobs.pull.dialect import Dialect
-from hindsight.jobs.pull.state_labels import as_json, keys_as_json
-from hindsight.jobs.pull.state_metrics import Metric
+from hindsight.jobs.pull.state.labels import as_json, keys_as_json
+from hindsight.jobs.pull.state.metrics import Metric
 from hindsight.jobs.sources.prometheus.series import Labels
 
 

@@ -1,0 +1,1 @@
+"""The job of `import`, one module to each kind of file."""

@@ -1,0 +1,1 @@
+"""From the series of cAdvisor to one row per container per minute."""
