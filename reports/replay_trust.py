@@ -11,32 +11,38 @@ _CLOSE = 0.1
 
 class Calibration(NamedTuple):
     text: str
-    sound: bool
+    brief: str
+    sound: bool = False
 
 
-def calibration(baseline: Row | None) -> Calibration:
+def calibration(baseline: Row | None, *, with_money: bool = True) -> Calibration:
     """From the baseline's row of `replays`."""
     if baseline is None or not baseline.get("observed_node_hours"):
-        return Calibration("No real nodes are known, so nothing checks the replay.", False)
+        unchecked = "No real nodes are known, so nothing checks the replay."
+        return Calibration(unchecked, unchecked)
     hours, real_hours = baseline["node_hours"], baseline["observed_node_hours"]
     cost, real_cost = baseline["cost"], baseline["observed_cost"]
     errors = [hours / real_hours - 1]
     parts = [f"{number(hours)} node-hours against {number(real_hours)} ({_signed(errors[0])})"]
-    if cost is not None and real_cost:
+    if with_money and cost is not None and real_cost:
         errors.append(cost / real_cost - 1)
         amounts = (money(amount, baseline["currency"]) for amount in (cost, real_cost))
         parts.append(f"{' against '.join(amounts)} ({_signed(errors[1])})")
     launches = baseline["nodes_launched"], baseline["observed_nodes_launched"]
     parts.append("launches {:,} against {:,}".format(*launches))
     text = f"The baseline against what really happened: {'; '.join(parts)}."
-    replayed = json.loads(baseline["settings"])["autoscaler"]
-    if replayed not in ("none", baseline["observed_autoscaler"]):
-        text += " Nothing shows that Karpenter ran there, so the gap may be that of moving to it."
-        return Calibration(text, False)
-    if max(map(abs, errors)) > _CLOSE:
+    if json.loads(baseline["settings"])["autoscaler"] not in (
+        "none",
+        baseline["observed_autoscaler"],
+    ):
+        doubt = "Nothing shows that Karpenter ran here, so history cannot check the replay."
+        return Calibration(f"{text} {doubt}", doubt)
+    worst = max(map(abs, errors))
+    brief = f"With today’s settings it is {share(worst, 1)} off what really happened"
+    if worst > _CLOSE:
         text += f" That is off by more than {_CLOSE:.0%}, so take the differences as rough."
-        return Calibration(text, False)
-    return Calibration(text, True)
+        return Calibration(text, f"{brief}, so its saving is rough.")
+    return Calibration(text, f"{brief}.", sound=True)
 
 
 def _signed(error: float) -> str:

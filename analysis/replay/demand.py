@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 from hindsight.analysis.replay.model import PodShape, Replica
@@ -24,6 +25,7 @@ _LONGEST_DRAIN = 15 * MINUTE_US
 MARGIN = _LONGEST_DRAIN  # History this near the window is read too, for moves across its edges.
 
 _JOB_KINDS = ("Job", "CronJob")
+_START, _END = attrgetter("start"), attrgetter("end")
 
 
 class Stretch(NamedTuple):
@@ -52,17 +54,11 @@ class PodLife:
     """A pod for as long as it had one size."""
 
     stretches: list[Stretch]
+    last: Stretch
+    start: int
     end: int
     heir: "PodLife | None" = None
     is_heir: bool = False
-
-    @property
-    def start(self) -> int:
-        return self.stretches[0].start
-
-    @property
-    def last(self) -> Stretch:
-        return self.stretches[-1]
 
 
 @dataclass(frozen=True)
@@ -80,8 +76,10 @@ class NodeHistory:
         self._spans = spans
 
     def at(self, node: str | None, time: int) -> NodeSpan | None:
-        spans = self._spans.get(node or "", ())
-        return min(spans, key=lambda span: max(span.start - time, time - span.end), default=None)
+        spans = self._spans.get(node or "")
+        if not spans or len(spans) == 1:
+            return spans[0] if spans else None
+        return min(spans, key=lambda span: max(span.start - time, time - span.end))
 
     def drain_start(self, stretch: Stretch) -> int | None:
         """When the drain began, if the pod ended as its node was being removed."""
@@ -110,7 +108,7 @@ def derive_demand(
         for life in lives
         if not life.is_heir and (replica := _replica(life, shapes, window))
     ]
-    replicas.sort(key=lambda replica: replica.start)
+    replicas.sort(key=_START)
     moves = sum(life.heir is not None and life.end in window for life in lives)
     return Demand(replicas, lives, moves, resizes)
 
@@ -128,9 +126,9 @@ def _lives(
         goes_on = before and before.pod_id == stretch.pod_id and before.end >= stretch.start
         if before and goes_on and shapes[before.shape].requests == shapes[stretch.shape].requests:
             lives[-1].stretches.append(stretch)
-            lives[-1].end = stretch.end
+            lives[-1].last, lives[-1].end = stretch, stretch.end
         else:
-            lives.append(PodLife([stretch], stretch.end))
+            lives.append(PodLife([stretch], stretch, stretch.start, stretch.end))
             resizes += bool(goes_on) and stretch.start in window
         before = stretch
     return lives, resizes
@@ -138,16 +136,24 @@ def _lives(
 
 def _link_heirs(group: list[PodLife], nodes: NodeHistory, *, is_job: bool) -> None:
     """Give each pod that was replaced the nearest new pod. Those of drained nodes choose first."""
-    group.sort(key=lambda life: life.start)
-    starts = [life.start for life in group]
-    ended = [(life, nodes.drain_start(life.last)) for life in group if life.end < OPEN]
-    ended.sort(key=lambda pair: (pair[1] is None, pair[0].end))
-    for life, drain_start in ended:
+    group.sort(key=_START)
+    starts = list(map(_START, group))
+    drained, others = [], []
+    for life in sorted(group, key=_END):
+        if life.end == OPEN:
+            break
+        if (drain_start := nodes.drain_start(life.last)) is not None:
+            drained.append((life, drain_start))
+        elif (
+            starts[bisect_left(starts, life.end + _PROMPT + 1) - 1] >= life.last.last_seen - _PROMPT
+        ):
+            others.append((life, OPEN))
+    for life, drain_start in drained + others:
         unseen = life.last.last_seen < life.end
         if is_job and not (unseen or _was_interrupted(life, nodes)):
             continue
-        earliest = min(life.last.last_seen - _PROMPT, OPEN if drain_start is None else drain_start)
-        latest = life.end + (_PROMPT + 1 if drain_start is None or is_job else _LONGEST_WAIT)
+        earliest = min(life.last.last_seen - _PROMPT, drain_start)
+        latest = life.end + (_PROMPT + 1 if drain_start == OPEN or is_job else _LONGEST_WAIT)
         candidates = [
             other
             for other in group[bisect_left(starts, earliest) : bisect_left(starts, latest)]
@@ -182,7 +188,7 @@ def _was_waiting(late: PodLife, evicted: PodLife, nodes: NodeHistory) -> bool:
 def _replica(first: PodLife, shapes: Sequence[PodShape], window: range) -> Replica | None:
     life, opening = first, first.stretches[0]
     while True:
-        for stretch in life.stretches:
+        for stretch in life.stretches if life.start <= window.start else ():
             if stretch.start <= window.start and (stretch.node or opening.end <= window.start):
                 opening = stretch
         if life.heir is None:

@@ -8,7 +8,7 @@ from typing import Any
 from hindsight.analysis.replay.delays import Measured, measure_delays
 from hindsight.analysis.replay.demand import MARGIN, OPEN, Demand, Stretch, derive_demand
 from hindsight.analysis.replay.demand_daemons import Daemons, Fleet
-from hindsight.analysis.replay.karpenter_settings import read_node_pool
+from hindsight.analysis.replay.karpenter_settings import NodePool, read_node_pool
 from hindsight.analysis.replay.model import DaemonSet, Delays, Inputs
 from hindsight.analysis.units import format_duration, plural, to_micros
 from hindsight.jobs.errors import InputError, NotEnoughData
@@ -35,6 +35,7 @@ class History:
     inputs: Inputs
     measured: Mapping[str, Measured]  # The fields of `inputs.delays` that history showed.
     observed: Observed | None
+    unwatched: timedelta
     ran_karpenter: bool
     currency: str
     assumptions: Assumptions
@@ -44,10 +45,8 @@ def read_history(run: Run, prices: PriceSettings, startup_taints: Collection[str
     """Call it after `prepare_nodes`."""
     warehouse, assumptions = run.warehouse, Assumptions()
     window = range(to_micros(run.window.start), to_micros(run.window.end))
-    try:
-        pools = list(map(read_node_pool, manifests(warehouse, "NodePool")))
-    except ValueError as error:
-        raise InputError(f"{error}. Mend it, and import it again.") from None
+    pools = _node_pools(run)
+    unwatched = _find_gaps(run, assumptions)
     stretches = _read_pods(run, assumptions)
     nodes = read_nodes(run, startup_taints, assumptions)
     nodes = replace(nodes, records=in_pools(nodes, pools, assumptions))
@@ -78,28 +77,43 @@ def read_history(run: Run, prices: PriceSettings, startup_taints: Collection[str
     _note_demand(demand, inputs, assumptions)
     ran_karpenter = bool(pools) or nodes.show_karpenter
     currency = nodes.currency or prices.currency
-    return History(inputs, measured, nodes.observed, ran_karpenter, currency, assumptions)
+    return History(
+        inputs, measured, nodes.observed, unwatched, ran_karpenter, currency, assumptions
+    )
+
+
+def _node_pools(run: Run) -> list[NodePool]:
+    try:
+        return list(map(read_node_pool, manifests(run.warehouse, "NodePool")))
+    except ValueError as error:
+        raise InputError(f"{error}. Mend it, and import it again.") from None
+
+
+def _find_gaps(run: Run, assumptions: Assumptions) -> timedelta:
+    """Makes the TEMP table `replay_blind_spots`, which pods and nodes are read with."""
+    run.warehouse.execute("replay/blind_spots")
+    unwatched = timedelta(**run.warehouse.row("replay/gaps", **vars(run.window)))
+    if unwatched:
+        assumptions.warn(
+            f"Pods and nodes were not watched for {format_duration(unwatched)} of the replay. "
+            "What was last seen is held meanwhile, so churn in that time is missed. Table "
+            "coverage lists Prometheus' gaps."
+        )
+    return unwatched
 
 
 def _read_pods(run: Run, assumptions: Assumptions) -> list[Stretch]:
-    """Also makes the TEMP tables `replay_blind_spots` and `replay_pods`."""
-    warehouse, window = run.warehouse, {"start": run.window.start, "end": run.window.end}
-    warehouse.execute("replay/blind_spots")
+    """Also makes the TEMP table `replay_pods`."""
+    warehouse = run.warehouse
     with warehouse.lend(pod_templates=_pod_templates(run)):
         warehouse.execute(
             "replay/pods",
-            **window,
+            **vars(run.window),
             margin=timedelta(microseconds=MARGIN),
             open=OPEN,
             own_labels=WITHOUT_OWN_LABELS,
         )
     _warn_of_pods(warehouse.row("replay/pod_doubts"), assumptions)
-    if unwatched := warehouse.row("replay/gaps", **window)["seconds"]:
-        assumptions.warn(
-            f"Pods and nodes were not watched for {format_duration(timedelta(seconds=unwatched))} "
-            "of the replay. What was last seen is held meanwhile, so churn in that time is "
-            "missed. Table coverage lists Prometheus' gaps."
-        )
     return list(map(Stretch._make, warehouse.execute("replay/pod_stretches").fetchall()))
 
 

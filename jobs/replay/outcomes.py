@@ -38,7 +38,7 @@ def _table(scenario: str, columns: Mapping[str, tuple[pa.DataType, Sequence[obje
 
 def _nodes(scenario: str, nodes: Sequence[NodeLife]) -> pa.Table:
     text, real, whole, flag = pa.string(), pa.float64(), pa.int64(), pa.bool_()
-    columns = {
+    columns: dict[str, tuple[pa.DataType, Sequence[object]]] = {
         "node": (text, [node.name for node in nodes]),
         "node_group": (text, [node.group for node in nodes]),
         "instance_type": (text, [node.instance_type for node in nodes]),

@@ -14,25 +14,49 @@ replicas AS (
     WHERE source = 'kubernetes'
     ORDER BY start_time DESC, pod
 ),
+-- A pod that was lost from sight stays until it, or else the cluster, is next seen.
+held AS (
+    SELECT lost.namespace, lost.pod, lost.start_time, least(min(blind.seen_at), min(later.start_time)) AS until
+    FROM pods AS lost
+    JOIN replay_blind_spots AS blind ON lost.end_clipped AND lost.end_time = blind.lost_at
+    LEFT JOIN pods AS later
+        ON lost.namespace = later.namespace AND lost.pod = later.pod AND later.start_time >= lost.end_time
+    GROUP BY ALL
+),
+aside AS (
+    SELECT DISTINCT namespace, pod, uid
+    FROM pods
+    WHERE node IN (SELECT node FROM known_nodes WHERE set_aside IS NOT NULL)
+),
+latest_sizes AS (
+    SELECT
+        namespace,
+        workload_kind,
+        workload,
+        arg_max(cpu_request_cores, (start_time, pod)) AS cores,
+        arg_max(memory_request_bytes, (start_time, pod)) AS bytes
+    FROM pods
+    SEMI JOIN (FROM pods WHERE cpu_request_cores IS NULL OR memory_request_bytes IS NULL)
+        USING (namespace, workload_kind, workload)
+    GROUP BY ALL
+),
 near AS (
     SELECT
         own.*,
-        CASE
-            WHEN blind.lost_at IS NULL THEN end_time
-            ELSE least(blind.seen_at, lead(start_time) OVER (PARTITION BY namespace, pod ORDER BY start_time))
-        END AS held_until,
-        owner_kind IS NOT DISTINCT FROM 'Node' OR workload_kind = 'Node'
-            OR coalesce(workload_kind = 'Pod' AND namespace = 'kube-system' AND ends_with(pod, '-' || node), false)
-            AS is_static,
-        coalesce(bool_or(node IN (SELECT node FROM known_nodes WHERE set_aside IS NOT NULL))
-            OVER (PARTITION BY namespace, pod, uid), false) AS set_aside,
+        if(held.pod IS NULL, own.end_time, held.until) AS held_until,
+        owner_kind IS NOT DISTINCT FROM 'Node' OR own.workload_kind = 'Node' OR coalesce(
+            own.workload_kind = 'Pod' AND own.namespace = 'kube-system' AND ends_with(own.pod, '-' || node), false
+        ) AS is_static,
+        aside.pod IS NOT NULL AS set_aside,
         cpu_request_cores IS NULL OR memory_request_bytes IS NULL AS unsized,
-        coalesce(cpu_request_cores, arg_max(cpu_request_cores, (start_time, pod)) OVER workload) AS cores,
-        coalesce(memory_request_bytes, arg_max(memory_request_bytes, (start_time, pod)) OVER workload) AS bytes
+        coalesce(cpu_request_cores, latest.cores) AS cores,
+        coalesce(memory_request_bytes, latest.bytes) AS bytes
     FROM pods AS own
-    LEFT JOIN replay_blind_spots AS blind ON own.end_clipped AND own.end_time = blind.lost_at
-    WHERE start_time < $end + $margin AND coalesce(end_time > $start - $margin, true)
-    WINDOW workload AS (PARTITION BY namespace, workload_kind, workload)
+    LEFT JOIN held ON own.namespace = held.namespace AND own.pod = held.pod AND own.start_time = held.start_time
+    LEFT JOIN aside ON own.namespace = aside.namespace AND own.pod = aside.pod AND own.uid IS NOT DISTINCT FROM aside.uid
+    LEFT JOIN latest_sizes AS latest
+        ON own.namespace = latest.namespace AND own.workload_kind = latest.workload_kind AND own.workload = latest.workload
+    WHERE own.start_time < $end + $margin AND coalesce(own.end_time > $start - $margin, true)
 ),
 described AS (
     SELECT
@@ -57,8 +81,11 @@ described AS (
         coalesce(own.bytes, 0) AS memory_bytes,
         coalesce(round(own.gpu_request * 1000), 0)::BIGINT AS milligpus,
         seen.pod IS NOT NULL OR replica.pod IS NOT NULL OR template.workload IS NOT NULL AS spec_seen,
-        json_merge_patch(
-            _store.filled_in(own.labels, coalesce(replica.labels, template.labels::JSON)), $own_labels::JSON
+        _store.filled_in(own.labels, coalesce(replica.labels, template.labels::JSON)) AS all_labels,
+        if(
+            regexp_matches(all_labels::VARCHAR, 'pod.name|pod.index|controller.uid|job.name'),
+            json_merge_patch(all_labels, $own_labels::JSON),
+            all_labels
         )::VARCHAR AS pod_labels,
         _store.filled_in(own.annotations, coalesce(replica.annotations, template.annotations::JSON))::VARCHAR AS pod_annotations,
         coalesce(own.tolerations, replica.tolerations, template.tolerations::JSON)::VARCHAR AS pod_tolerations,
@@ -89,5 +116,5 @@ SELECT
         ORDER BY set_aside, namespace, kind, name, millicores, memory_bytes, milligpus, spec_seen,
             pod_labels, pod_annotations, pod_tolerations, pod_constraints
     ) - 1 AS spec,
-    *
+    * EXCLUDE (all_labels)
 FROM described;
