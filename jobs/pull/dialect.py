@@ -8,6 +8,9 @@ from hindsight.analysis.setting import setting
 
 _LABEL_NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_]*")
 
+RUNTIME_POD_LABEL = "container_label_io_kubernetes_pod_name"
+RUNTIME_CONTAINER_LABEL = "container_label_io_kubernetes_container_name"
+
 # Best first. Prometheus renames a series' own label to `exported_*` when the scrape target has
 # one of that name, and a cAdvisor outside the kubelet gives only the runtime's labels.
 SPELLINGS = {
@@ -20,14 +23,14 @@ SPELLINGS = {
     ),
     "pod": (
         "exported_pod",
-        "container_label_io_kubernetes_pod_name",
+        RUNTIME_POD_LABEL,
         "pod",
         "pod_name",
         "k8s_pod_name",
     ),
     "container": (
         "exported_container",
-        "container_label_io_kubernetes_container_name",
+        RUNTIME_CONTAINER_LABEL,
         "container",
         "container_name",
         "k8s_container_name",

@@ -1,10 +1,11 @@
 """cAdvisor's series: which to ask for, and which container, cgroup and scrape each belongs to."""
 
+import re
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from hindsight.jobs.pull.dialect import Dialect
+from hindsight.jobs.pull.dialect import RUNTIME_CONTAINER_LABEL, RUNTIME_POD_LABEL, Dialect
 from hindsight.jobs.sources.prometheus.series import Labels, Matcher, Selector
 
 
@@ -27,6 +28,7 @@ METRICS = {
     "container_oom_events_total": Measure.OOM_EVENTS,
 }
 _PAUSE = ("POD", "pod")  # Azure Monitor may lower the case.
+_POD_CGROUP = re.compile(r"pod[0-9a-f_-]{32,36}(\.slice)?$")
 
 
 class Identity(NamedTuple):
@@ -42,8 +44,7 @@ class Identity(NamedTuple):
 
 def selectors(dialect: Dialect) -> list[Selector]:
     """Real containers only, which spares the server the rows of pods, nodes and sandboxes."""
-    names = [name for name in dialect.spellings["container"] if name != "exported_container"]
-    names = list(dict.fromkeys(names))
+    names = list(dict.fromkeys(dialect.spellings["container"]))
     return [
         Selector(
             metric,
@@ -60,12 +61,7 @@ def selectors(dialect: Dialect) -> list[Selector]:
 
 def identify(all_labels: Sequence[Labels], dialect: Dialect) -> list[Identity]:
     """The series that belong to a real container, sorted."""
-    # Where a scrape job overwrites `container`, a series with no `exported_container` has none.
-    overwriting = {
-        (labels.get("job"), labels.get("container"))
-        for labels in all_labels
-        if "exported_container" in labels
-    }
+    exporters = {_target(labels) for labels in all_labels if _bears_exporters_name(labels)}
     identities = []
     for position, labels in enumerate(all_labels):
         measure = METRICS.get(labels["__name__"])
@@ -74,11 +70,36 @@ def identify(all_labels: Sequence[Labels], dialect: Dialect) -> list[Identity]:
             continue
         if container[2] == _PAUSE[1] and "pause" in labels.get("image", ""):
             continue
-        is_targets = (labels.get("job"), labels.get("container")) in overwriting
-        if is_targets and "exported_container" not in labels:
+        if exporters and _target(labels) in exporters and not _is_container(labels):
             continue
         cgroup = labels.get("id") or labels.get("name", "")
         per_core = labels.get("cpu", "total") != "total"
         scrape = repr((per_core, sorted(pair for pair in labels.items() if pair[0] != "cpu")))
         identities.append(Identity(container, measure, not cgroup, cgroup, scrape, position))
     return sorted(identities)
+
+
+def _target(labels: Labels) -> tuple[str | None, str | None]:
+    return labels.get("job"), labels.get("container")
+
+
+def _stated_container(labels: Labels) -> str | None:
+    """What cAdvisor itself said, where that stands apart from the label `container`."""
+    return labels.get("exported_container") or labels.get(RUNTIME_CONTAINER_LABEL)
+
+
+def _bears_exporters_name(labels: Labels) -> bool:
+    """Whether `container` is a label of the scrape target, and so on every cgroup of its node."""
+    if "container" not in labels:
+        return False
+    if stated := _stated_container(labels):
+        return stated != labels["container"]
+    return "image" not in labels and bool(_POD_CGROUP.search(labels.get("id", "")))
+
+
+def _is_container(labels: Labels) -> bool:
+    """Of series that bear the exporter's name, such as that of the exporter itself."""
+    if _stated_container(labels):
+        return True
+    is_stated_elsewhere = "exported_pod" in labels or RUNTIME_POD_LABEL in labels
+    return not is_stated_elsewhere and "pause" not in labels.get("image", "pause")

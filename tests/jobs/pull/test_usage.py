@@ -24,7 +24,28 @@ def steady(cores, memory, labels, **timing):
     ]
 
 
+def runtime(namespace, pod, container=None, **more):
+    """As a cAdvisor in a DaemonSet labels a cgroup, under its scrape target's own labels."""
+    stated = {"pod_namespace": namespace, "pod_name": pod, "container_name": container}
+    return app("daemon", pod="cadvisor-0", container="cadvisor", job="alone", **more) | {
+        f"container_label_io_kubernetes_{name}": value for name, value in stated.items() if value
+    }
+
+
+POD_CGROUP = "/kubepods/burstable/pod11111111-2222-3333-4444-555555555555"
+HONOURED = {"job": "honouring", "container": "exporter"}
+
 CASES = [
+    *steady(0.5, 200 * MIB, runtime("alone", "web-1", "app")),
+    *steady(0.1, MIB, runtime("alone", "web-1", id="/p", image="sandbox")),
+    *steady(9, 9000 * MIB, runtime(None, None, id="/")),
+    *steady(0.25, 9 * MIB, runtime("daemon", "cadvisor-0", "cadvisor", id="/own")),
+    *steady(0.5, 200 * MIB, app("honoured", job="honouring", image="web")),
+    *steady(0.6, 201 * MIB, app("honoured", **HONOURED, id=POD_CGROUP)),
+    *steady(0.1, MIB, app("honoured", **HONOURED, id="/p", image="registry.k8s.io/pause:3.9")),
+    *steady(9, 9000 * MIB, app("namesake", **HONOURED, id="/")),
+    *steady(0.25, 9 * MIB, app("namesake", **HONOURED, image="exporter")),
+    *steady(0.5, MIB, {f"exported_{name}": value for name, value in app("dropped").items()}),
     *steady(0.5, 200 * MIB, app("parent")),
     *steady(0.6, 201 * MIB, app("parent", container="", id="/")),
     *steady(0.5, 200 * MIB, app("pause")),
@@ -123,6 +144,18 @@ def test_replicas_that_see_a_reset_at_different_times_give_one_reset(rows):
 def test_labels_that_the_scrape_overwrote_are_recovered(rows):
     assert rows("shop") == an_hour_of(0.5, 200 * MIB)
     assert rows("monitoring") == []
+
+
+@pytest.mark.parametrize(
+    ("namespace", "exporters"), [("alone", "daemon"), ("honoured", "namesake")]
+)
+def test_the_exporters_name_on_other_cgroups_makes_no_container(rows, namespace, exporters):
+    assert rows(namespace) == an_hour_of(0.5, 200 * MIB)
+    assert [row[3:] for row in rows(exporters)[1:]] == [(0.25, 9 * MIB)] * 59
+
+
+def test_exported_labels_are_read_where_the_targets_own_were_dropped(rows):
+    assert rows("dropped") == an_hour_of(0.5, MIB)
 
 
 def test_legacy_label_names_are_detected(rows):
