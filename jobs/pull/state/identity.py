@@ -107,7 +107,7 @@ def _said(labels: Labels, metric: Metric) -> Said | None:
     fact = metric.fact
     if fact in _SIZES:
         resource = metric.resource or _resource(labels)
-        return (resource, "", metric.role) if resource else None
+        return (resource, "", _role(labels, metric)) if resource else None
     if fact in _KEY_PREFIXES:
         return "", keys_as_json(labels, _KEY_PREFIXES[fact]), ""
     if fact in ("oom", "last_oom"):
@@ -132,16 +132,16 @@ def _readiness(labels: Labels, metric: Metric) -> Said | None:
     return _NOTHING_MORE if is_wanted else None
 
 
-def _role(labels: Labels, metric: Metric) -> Said:
+def _role(labels: Labels, metric: Metric) -> str:
     keeps_running = metric.role and labels.get("restart_policy", "").lower() == "always"
-    return "", "", "sidecar" if keeps_running else metric.role
+    return "sidecar" if keeps_running else metric.role
 
 
 _SAYINGS: dict[str, Callable[[Labels, Metric], Said | None]] = {
     "info": _info,
     "owner": _ownership,
     "ready": _readiness,
-    "container": _role,
+    "container": lambda labels, metric: ("", "", _role(labels, metric)),
     "phase": lambda labels, _: (_own(labels, "phase").lower(), "", ""),
     "claim": lambda labels, _: ("", _own(labels, "persistentvolumeclaim"), ""),
     "taint": lambda labels, _: ("", _taint_or_toleration(labels), ""),

@@ -145,11 +145,13 @@ _METRICS = {
         for name, fact in _CONTAINER_FACTS.items()
     },
     **{
-        f"kube_pod_{name}_{suffix}": Metric("pod", fact, resource)
-        for name, fact in (
-            ("overhead", "overhead"),
-            ("container_resource_requests", "request"),
-            ("container_resource_limits", "limit"),
+        f"kube_pod_{name}_{suffix}": Metric("pod", fact, resource, role)
+        for name, fact, role in (
+            ("overhead", "overhead", ""),
+            ("container_resource_requests", "request", ""),
+            ("container_resource_limits", "limit", ""),
+            ("init_container_resource_requests", "request", "init"),
+            ("init_container_resource_limits", "limit", "init"),
         )
         for suffix, resource in _UNIT_SUFFIXES.items()
     },

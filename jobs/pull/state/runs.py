@@ -26,11 +26,9 @@ class StateRuns:
 
 
 def state_runs(block: SeriesBlock) -> StateRuns:
-    """Runs of NaN or infinity are left out."""
-    first = _run_starts(block.offsets, block.times_ms, block.values)
+    # By their bits, since NaN equals no number, and would start a run with every sample.
+    first = _run_starts(block.offsets, block.times_ms, block.values.view(np.int64))
     last = np.append(first[1:], len(block.values))[: len(first)] - 1
-    finite = np.isfinite(block.values[first])
-    first, last = first[finite], last[finite]
     series = np.searchsorted(block.offsets, first, side="right") - 1
     step = block.times_ms[last] - block.times_ms[last - 1]
     step[(last == block.offsets[series]) | (step > LONGEST_STEP_MS)] = 0
@@ -40,7 +38,7 @@ def state_runs(block: SeriesBlock) -> StateRuns:
 
 @kernel
 def _run_starts(
-    offsets: NDArray[np.int64], times: NDArray[np.int64], values: NDArray[np.float64]
+    offsets: NDArray[np.int64], times: NDArray[np.int64], values: NDArray[np.int64]
 ) -> NDArray[np.int64]:
     starts = np.empty(len(values), np.int64)
     count = 0

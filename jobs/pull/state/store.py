@@ -135,8 +135,9 @@ def _wanted_runs(runs: StateRuns, series: list[_Series]) -> _Runs:
     ids = np.array([one.series_id for one in series], np.int64)[runs.series]
     highest = np.array([one.highest for one in series], np.float64)[runs.series]
     drops_zero = np.array([one.drops_zero for one in series], np.bool_)[runs.series]
+    is_possible = (runs.value >= 0) & (runs.value <= highest) & np.isfinite(runs.value)
     # Adding zero turns -0.0 into 0.0, since values are later compared by their bits.
-    value = np.where((runs.value < 0) | (runs.value > highest), np.nan, runs.value + 0.0)
+    value = np.where(is_possible, runs.value + 0.0, np.nan)
     wanted = (ids != _IGNORED.series_id) & ~(drops_zero & (value == 0))
     columns = ids, value, runs.first_ms, runs.last_ms, runs.last_step_ms
     return _Runs(*(column[wanted] for column in columns))

@@ -75,7 +75,7 @@ def _impossible(stored: Inventory) -> str | None:
     count = sum(row["impossible_series"] for row in rows)
     first = rows[0]
     return (
-        f"Impossible values (negative or absurdly large) in {count:,} state series were left out, "
-        f"such as the {first['fact'].replace('_', ' ')} of {first['kind']} "
+        f"Impossible values (not a number, negative or absurdly large) in {count:,} state series "
+        f"were left out, such as the {first['fact'].replace('_', ' ')} of {first['kind']} "
         f"{first['impossible_example']}. Check the exporter and any recording rules."
     )

@@ -122,6 +122,10 @@ CASES = [
     *Pod("was-ready").add("status_ready", steps(0, 1, 600, 0, 720, 1), condition="true"),
     *with_sidecar("sidecar", migrate=0.2),
     *with_sidecar("big-init", migrate=2).add("overhead_cpu_cores", 0.25),
+    *Pod("other-init", "joined")
+    .running()
+    .add(INIT, 0.1, container="proxy", resource="cpu", restart_policy="Always"),
+    *Pod("other-init", "old").running().add(f"{INIT}_cpu_cores", 2, container="migrate"),
     *Pod("scheduler").running(),
     *Pod("scheduler", uid="", job="scheduler", start=20).add("resource_request", 3, resource="cpu"),
     *Pod("gpu").running(memory=1363148800).requests(nvidia_com_gpu=2),
@@ -131,6 +135,7 @@ CASES = [
     .requests("helper", cpu=0.1)
     .requests(metric="container_resource_limits", memory=steps(2400, 128 * MIB)),
     *Pod("impossible", "negative").running(cpu=-1),
+    *Pod("impossible", "no-number").running(cpu="NaN", memory="+Inf"),
     *Pod("impossible", "spike").running(memory=steps(0, GIB, 600, 1e19, 660, GIB)),
     *Pod("described")
     .info(priority_class="high")
@@ -304,6 +309,11 @@ def test_a_large_init_container_sets_the_request_and_overhead_comes_on_top(pulle
     assert sizes(pulled, "big-init") == [(0, HOUR, "n1", 2.35)]
 
 
+def test_init_containers_are_known_under_other_spellings(pulled):
+    found = pulled.rows("pods", "other-init", "pod, cpu_request_cores")
+    assert found == [("joined", 0.6), ("old", 2)]
+
+
 def test_the_schedulers_own_figure_holds_where_it_is_exported(pulled):
     columns = "cpu_request_cores, memory_request_bytes"
     assert pulled.rows("pods", "scheduler", columns) == [(3, GIB)]
@@ -335,9 +345,10 @@ def test_impossible_values_are_counted_and_left_out(pulled):
     columns = f"pod, {SPAN}, cpu_request_cores, memory_request_bytes"
     assert pulled.rows("pods", "impossible", columns) == [
         ("negative", 0, HOUR, None, GIB),
+        ("no-number", 0, HOUR, None, None),
         ("spike", 0, HOUR, 0.5, GIB),
     ]
-    assert "in 2 state series were left out" in pulled.warnings
+    assert "in 4 state series were left out" in pulled.warnings
 
 
 def test_labels_tolerations_selectors_and_claims_are_kept(pulled):
