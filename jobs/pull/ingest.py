@@ -24,6 +24,8 @@ _NO_SAMPLES = {
     "usage": "Prometheus had no container samples",
     "state": "Prometheus had no samples from kube-state-metrics",
 }
+# The scheduler, and an exporter of custom resources, run on while kube-state-metrics is down.
+_OTHER_EXPORTERS = ("kube_pod_resource_", "kube_customresource_")
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,13 @@ class Reduced:
 
 
 class Ingest:
-    def __init__(self, warehouse: Warehouse, labels: LabelSettings, state: StateSettings) -> None:
-        self._warehouse, self.state = warehouse, state
+    """Series that are not the `whole` truth about their minutes, as those from files, merge with
+    what is stored, and leave no record of gaps."""
+
+    def __init__(
+        self, warehouse: Warehouse, labels: LabelSettings, state: StateSettings, *, whole: bool
+    ) -> None:
+        self._warehouse, self.state, self._whole = warehouse, state, whole
         self.dialect = Dialect(labels)
         self.coverage = {signal: Coverage(warehouse, signal) for signal in SIGNALS}
         self.usage_rows = 0
@@ -51,17 +58,16 @@ class Ingest:
         minutes = minutes or range(start, end)
         if signal == "state":
             runs = state_runs(block)
-            return Reduced(chunk, runs, _minutes_with_state(runs, start, end))
+            return Reduced(chunk, runs, _minutes_with_state(runs, start, end, self._whole))
         rows = usage_minutes(block, self.dialect, minutes.start, minutes.stop)
         seen = np.zeros(len(minutes), np.bool_)
         seen[rows.minute - minutes.start] = True
         return Reduced(chunk, rows, seen[start - minutes.start : end - minutes.start])
 
-    def store(self, reduced: Reduced, *, provisional: str | None, whole: bool = True) -> None:
+    def store(self, reduced: Reduced, *, provisional: str | None) -> None:
         """Store the rows and their coverage together, so that a kill leaves both or neither.
 
-        `provisional` says why they are not final. Rows that are not the `whole` truth about
-        their minutes merge with those stored, and leave no record of gaps.
+        `provisional` says why they are not final.
         """
         (signal, start, end), rows = reduced.chunk, reduced.rows
         coverage = self.coverage[signal]
@@ -72,13 +78,13 @@ class Ingest:
                 if len(rows.value):
                     store_state(self._warehouse, rows, self.dialect, self.state)
             elif reduced.seen.any():
-                self._usage.add(rows, replace=whole)
+                self._usage.add(rows, replace=self._whole)
                 self.usage_rows += len(rows.minute)
                 self._impossible += rows.impossible
             for low, high, seen in runs_of(reduced.seen, start):
                 if seen:
                     coverage.mark(Stretch(low, high, status, provisional))
-                elif whole and not (provisional and high == end):  # Those may yet be scraped.
+                elif self._whole and not (provisional and high == end):  # May yet be scraped.
                     coverage.mark(Stretch(low, high, "gap", _NO_SAMPLES[signal]))
             coverage.save()
 
@@ -112,8 +118,13 @@ class Ingest:
         return bool(self._warehouse.row("pull/is_unfinished")["unfinished"])
 
 
-def _minutes_with_state(runs: StateRuns, start: int, end: int) -> NDArray[np.bool_]:
-    is_state = np.array([labels["__name__"].startswith("kube_") for labels in runs.labels], bool)
+def _minutes_with_state(runs: StateRuns, start: int, end: int, whole: bool) -> NDArray[np.bool_]:
+    others = _OTHER_EXPORTERS if whole else ()
+    names = [labels["__name__"] for labels in runs.labels]
+    own_names = {
+        name for name in set(names) if name.startswith("kube_") and not name.startswith(others)
+    }
+    is_state = np.array([name in own_names for name in names], bool)
     own = is_state[runs.series]
     # A scrape slower than a minute also speaks for the minutes before the next one is due.
     last_ms = runs.last_ms[own] + np.maximum(runs.last_step_ms[own] - 1.5 * MINUTE_MS, 0)

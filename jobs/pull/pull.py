@@ -36,7 +36,7 @@ def pull(
     if settings.refetch:  # Hourly sums can only be replaced whole.
         minutes = range(minutes.start - minutes.start % 60, minutes.stop + -minutes.stop % 60)
     _check_selection(warehouse, labels)
-    ingest = Ingest(warehouse, labels, state or StateSettings())
+    ingest = Ingest(warehouse, labels, state or StateSettings(), whole=True)
     with open_reader(source) as reader:
         guard = ClusterGuard(warehouse, labels, reader.name)
         fetch = Fetch(reader, ingest, guard, minutes, _minute_at_or_after(now))

@@ -29,7 +29,7 @@ def store_series(warehouse: Warehouse, block: SeriesBlock, labels: LabelSettings
         raise InputError(absence)
     guard.name_database()
     state = state_metrics.StateSettings()
-    ingest = Ingest(warehouse, labels, state)
+    ingest = Ingest(warehouse, labels, state, whole=False)
     metrics: dict[Signal, set[str]] = {
         "usage": set(usage_series.METRICS),
         "state": {selector.metric for selector in state_metrics.selectors(state)},
@@ -39,7 +39,7 @@ def store_series(warehouse: Warehouse, block: SeriesBlock, labels: LabelSettings
         own = _where(block, lambda one: one["__name__"] in names and guard.matches(one))  # noqa: B023
         for chunk in _days(signal, own):
             reduced = ingest.reduce(chunk, own)
-            ingest.store(reduced, provisional="read from a file", whole=False)
+            ingest.store(reduced, provisional="read from a file")
             stored |= bool(reduced.seen.any())
             if isinstance(reduced.rows, UsageMinutes):
                 has_cpu |= not np.isnan(reduced.rows.values[usage_series.Measure.CPU]).all()

@@ -30,7 +30,10 @@ watches AS (
 scrapes AS (
     SELECT DISTINCT first_ms, last_ms
     FROM _store.state_runs
-    SEMI JOIN (FROM _store.state_series WHERE kind IN ('pod', 'node')) USING (series_id)
+    SEMI JOIN (
+        -- The scheduler's series say nothing of when kube-state-metrics was scraped.
+        FROM _store.state_series WHERE kind IN ('pod', 'node') AND fact <> 'effective_request'
+    ) USING (series_id)
 )
 SELECT
     era,

@@ -43,6 +43,14 @@ INTERRUPTED = [
     ),
 ]
 
+# These come from other exporters, which ran on through the gap.
+UNINTERRUPTED = [
+    *Pod("scheduled", uid="", job="scheduler", **TEN_HOURS).add("resource_request", resource="cpu"),
+    *Exported(VPA, namespace="apart", target_name="web", container="app", **TEN_HOURS).add(
+        "target", 0.25, resource="cpu"
+    ),
+]
+
 # Each on a day of its own, since what is missing is judged across a whole database.
 ONLY_REQUESTS = Pod("sparse", uid="", start=DAY, end=DAY + HOUR).requests(cpu=0.5, memory=GIB)
 ONLY_OWNERS = Pod("sparse", uid="", start=2 * DAY, end=2 * DAY + HOUR).info().owner("Job", "once")
@@ -51,7 +59,8 @@ ONLY_RESTARTS = Pod("sparse", uid="", start=3 * DAY, end=3 * DAY + HOUR).restart
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    cases = [*without(INTERRUPTED, *GAP), *ONLY_REQUESTS, *ONLY_OWNERS, *ONLY_RESTARTS]
+    cases = [*without(INTERRUPTED, *GAP), *UNINTERRUPTED]
+    cases += [*ONLY_REQUESTS, *ONLY_OWNERS, *ONLY_RESTARTS]
     with served(cases, tmp_path_factory.mktemp("history"), end=4 * DAY) as server:
         yield server.url
 
@@ -72,6 +81,10 @@ def test_a_gap_is_no_churn(whole):
     ]
     for namespace in ("steady", "no-uid"):
         assert whole.rows("pods", namespace, CLIPPED) == [(0, 10 * HOUR, True, True)]
+
+
+def test_other_exporters_do_not_hide_a_gap(whole):
+    assert whole.query(f"SELECT {SPAN} FROM coverage WHERE status = 'gap'") == [GAP]
 
 
 def test_what_came_or_went_during_a_gap_is_clipped_to_its_edges(whole):
