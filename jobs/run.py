@@ -50,6 +50,10 @@ def run(database: DatabaseSettings, stages: Stages, out: Path) -> None:
         with recorded_run(warehouse, "run", window, settings, earlier) as current:
             _analyse(current, stages)
         _publish(warehouse, Results(warehouse.rows, current.run_id), out)
+        if stages.pull.keep and not failures:  # Last, so that the ledger has every hour.
+            from hindsight.jobs.pull.prune import prune
+
+            prune(warehouse, stages.pull.keep)
     if failures:
         raise SourceError(" ".join(failures))
 

@@ -34,6 +34,8 @@ def command(
     # Opening the database and loading the kernels each keep one core busy for a while.
     Thread(target=import_module, args=["hindsight.jobs.pull.pull"]).start()
     with open_warehouse(database, "create") as warehouse:
+        from hindsight.jobs.pull.prune import prune
         from hindsight.jobs.pull.pull import pull
 
         pull(warehouse, source, window, labels, settings, state)
+        prune(warehouse, settings.keep)

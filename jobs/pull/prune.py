@@ -10,8 +10,19 @@ from hindsight.jobs.warehouse.stretches import settle
 from hindsight.jobs.warehouse.usage import minute_of
 
 
-def prune(warehouse: Warehouse, keep: timedelta) -> None:
+def first_kept_minute(warehouse: Warehouse, keep: timedelta, end_minute: int) -> int:
+    """Before it, all is in the hourly totals already, and would only be pruned again."""
+    pruned_until = warehouse.row("pull/pruned_until")["end_time"]
+    if pruned_until is None:
+        return 0
+    cut = end_minute - keep // timedelta(minutes=1)
+    return min(minute_of(pruned_until), cut - cut % 60)
+
+
+def prune(warehouse: Warehouse, keep: timedelta | None) -> None:
     """Cut on a whole hour, so that no hour's total is ever made from a part of it."""
+    if keep is None or warehouse.synthetic:
+        return
     span = warehouse.row("warehouse/history_span")
     if span["end_time"] is None:
         return

@@ -9,7 +9,7 @@ from hindsight.jobs.pull.clusters import ClusterGuard
 from hindsight.jobs.pull.dialect import LabelSettings
 from hindsight.jobs.pull.fetch import Fetch
 from hindsight.jobs.pull.ingest import Ingest
-from hindsight.jobs.pull.prune import prune
+from hindsight.jobs.pull.prune import first_kept_minute
 from hindsight.jobs.pull.settings import PullSettings
 from hindsight.jobs.pull.shortfall import report_shortfall
 from hindsight.jobs.pull.state.metrics import StateSettings
@@ -32,7 +32,10 @@ def pull(
     """Stores all that it can before it raises SourceError for the rest."""
     warehouse.refuse_demo()
     now = datetime.now(UTC)
-    minutes = _minutes(window, settings.keep, now)
+    minutes = _minutes(window, now)
+    if settings.keep:  # Or else each night would fetch again what the last had pruned.
+        first = first_kept_minute(warehouse, settings.keep, minutes.stop)
+        minutes = range(max(minutes.start, first), minutes.stop)
     if settings.refetch:  # Hourly sums can only be replaced whole.
         minutes = range(minutes.start - minutes.start % 60, minutes.stop + -minutes.stop % 60)
     _check_selection(warehouse, labels)
@@ -46,8 +49,6 @@ def pull(
             log.info("Pulled %s from %s.", plural(ingest.usage_rows, "usage row"), reader.name)
         elif not fetch.failure:
             log.info("%s had no new usage.", reader.name)
-        if settings.keep:
-            prune(warehouse, settings.keep)
         report_shortfall(fetch)
 
 
@@ -66,8 +67,8 @@ def _minute_at_or_after(moment: datetime) -> int:
     return -(-to_micros(moment) // MINUTE_US)
 
 
-def _minutes(window: WindowSettings, keep: timedelta | None, now: datetime) -> range:
-    """The minutes that start inside the window, less those that --keep would prune at once."""
+def _minutes(window: WindowSettings, now: datetime) -> range:
+    """The minutes that start inside the window."""
     end = window.end or now
     start = window.start or end - (window.since or _DEFAULT_LENGTH)
     end = min(end, now + timedelta(days=1))  # The server's clock may be ahead of ours.
@@ -75,7 +76,5 @@ def _minutes(window: WindowSettings, keep: timedelta | None, now: datetime) -> r
         raise InputError(
             f"the window starts at {format_instant(start)}, which is yet to come. Check --start."
         )
-    if keep and start < end - keep:
-        start = max(start, (end - keep).replace(minute=0, second=0, microsecond=0))
     stop = _minute_at_or_after(end)
     return range(min(_minute_at_or_after(start), stop - 1), stop)

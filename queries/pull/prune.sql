@@ -1,6 +1,8 @@
 -- Keep the hourly totals of all that is older than $before, a whole hour, and drop the rest of it.
 CREATE OR REPLACE TEMP TABLE pruned_hours AS
-SELECT * FROM _store.hourly_totals(0, $before_minute);
+SELECT fresh.* FROM _store.hourly_totals(0, $before_minute) AS fresh
+LEFT JOIN _store.usage_hours AS kept USING (hour, namespace, workload_kind, workload, container)
+WHERE fresh.samples >= coalesce(kept.samples, 0);
 DELETE FROM _store.usage_hours
 WHERE (hour, namespace, workload_kind, workload, container) IN (
     SELECT hour, namespace, workload_kind, workload, container FROM pruned_hours

@@ -43,7 +43,10 @@ SELECT
     peak_cpu_cores,  -- The highest sample of any one pod.
     peak_memory_bytes  -- The highest sample of any one pod.
 FROM (
-    FROM live
-    UNION ALL
-    FROM _store.usage_hours ANTI JOIN live USING (hour, namespace, workload_kind, workload, container)
+    -- A pruned hour may have been pulled again in part.
+    FROM (SELECT *, true AS is_live FROM live UNION ALL SELECT *, false FROM _store.usage_hours)
+    QUALIFY row_number() OVER (
+        PARTITION BY hour, namespace, workload_kind, workload, container
+        ORDER BY samples DESC, is_live DESC
+    ) = 1
 );

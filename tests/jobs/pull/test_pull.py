@@ -223,6 +223,28 @@ def test_keep_prunes_samples_and_leaves_the_totals(hindsight, url):
     assert hindsight.query(ledger) == ledger_before
 
 
+def test_a_window_longer_than_keep_is_fetched_once_and_gives_its_totals(hindsight, proxy, plain):
+    hindsight("run", "--prometheus", proxy.url, *window(0, 30), "--keep", "1d", "--out", "out")
+    assert hindsight.value("SELECT hour(min(timestamp)) FROM usage") == 6
+    assert hindsight.value("SELECT count(DISTINCT hour) FROM node_capacity") == 30
+
+    proxy.requests.clear()
+    hindsight("pull", "--prometheus", proxy.url, *window(), "--keep", "1d")
+    assert min(r.span[0] for r in proxy.requests if r.span) >= T0 + 30 * 3600 - 330
+    ((rows, _),) = plain["usage"]
+    assert hindsight.value("SELECT sum(samples) FROM usage_hours") == rows
+
+
+def test_a_part_of_a_pruned_hour_does_not_replace_its_total(hindsight, url):
+    pull, total = ("pull", "--prometheus", url), "SELECT sum(samples) FROM usage_hours"
+    hindsight(*pull, *window(0, 2), "--keep", "1h")
+    whole = hindsight.value(total)
+    hindsight(*pull, *window(0.5, 2))
+    assert hindsight.value(total) == whole
+    hindsight(*pull, *window(0, 2), "--keep", "1h")
+    assert hindsight.value(total) == whole
+
+
 def test_another_selection_needs_another_database(hindsight, url):
     hindsight("pull", "--prometheus", url, *window(0, 1), "--select", "namespace=team-00")
     assert "namespace=team-00" in hindsight.error("pull", "--prometheus", url, *window(0, 1))
