@@ -12,6 +12,10 @@ WHERE minute >= $first_minute AND minute < $end_minute AND series_id IN (FROM to
 DELETE FROM staged_samples
 WHERE origin = 2
     AND (series_id, minute) IN (SELECT series_id, minute FROM staged_samples WHERE origin = 0);
+-- So would an imported row, which merges into it instead.
+UPDATE staged_samples SET micros = 0
+WHERE origin = 1 AND micros <> 0
+    AND (series_id, minute) IN (SELECT series_id, minute FROM staged_samples WHERE origin = 0);
 
 -- Few rows share a time, so only those are grouped with all their columns.
 INSERT INTO _store.samples
@@ -25,7 +29,7 @@ FROM (
         series_id,
         minute,
         micros,
-        max(cpu_cores),
+        coalesce(max(cpu_cores) FILTER (origin = 0), max(cpu_cores)),
         max(memory_pages),
         coalesce(max(memory_pages * 4096 + memory_remainder) % 4096, 0)::SMALLINT,
         max(cpu_request_cores),

@@ -221,6 +221,22 @@ def test_a_runtime_without_container_labels_gives_no_usage_and_says_so(hindsight
     assert hindsight.value("SELECT count(*) FROM usage") == 0
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_minute_that_is_pulled_and_imported_counts_once(hindsight, prometheus, order):
+    url = prometheus(steady(0.5, 200 * MIB, app("shop"), start=-60, end=120))
+    text = "timestamp,namespace,workload_kind,workload,pod,container,cpu_cores,memory_bytes\n"
+    text += "".join(f"{T0 + t},shop,StatefulSet,web,web-1,app,0.75,300Mi\n" for t in (80, 140))
+    steps = [
+        lambda: hindsight("pull", "--prometheus", url, *WINDOW),
+        lambda: hindsight.load("usage", text),
+    ]
+    for step in steps[::order]:
+        step()
+    assert hindsight.query(
+        f"SELECT epoch(timestamp) - {T0}, cpu_cores, memory_bytes FROM usage ORDER BY ALL"
+    ) == [(0, 0.5, 200 * MIB), (60, 0.5, 300 * MIB), (140, 0.75, 300 * MIB)]
+
+
 def test_an_empty_window_is_an_error(hindsight, prometheus):
     url = prometheus(steady(0.5, MIB, app("shop")))
     message = hindsight.error(
