@@ -1,5 +1,6 @@
 """Say what a pull did not get, and why."""
 
+from collections import defaultdict
 from datetime import timedelta
 
 from hindsight.analysis.units import (
@@ -7,7 +8,6 @@ from hindsight.analysis.units import (
     format_duration,
     format_instant,
     from_micros,
-    plural,
 )
 from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError, SourceError
@@ -48,8 +48,7 @@ def report_shortfall(fetch: Fetch) -> None:
             fetch.reader.name,
             _DOCTOR,
         )
-    for signal in found:
-        _warn_of_gaps(fetch, signal)
+    _warn_of_gaps(fetch, found)
 
 
 def _explain_missing_usage(fetch: Fetch, *, has_state: bool) -> None:
@@ -92,29 +91,34 @@ def _unfiltered_sample(fetch: Fetch) -> list[dict[str, str]]:
     return []
 
 
-def _warn_of_gaps(fetch: Fetch, signal: Signal) -> None:
+def _warn_of_gaps(fetch: Fetch, signals: list[Signal]) -> None:
+    """Once, where both exporters have the same gaps."""
     start, end = fetch.minutes.start, min(fetch.minutes.stop, fetch.now)
-    gaps = [
-        stretch
-        for stretch in fetch.ingest.coverage[signal].within(start, end)
-        if stretch.status not in HAS_SAMPLES
-        and stretch.end - stretch.start >= _SHORTEST_GAP_MINUTES
-    ]
-    if gaps:
-        longest = max(gaps, key=lambda gap: gap.end - gap.start)
-        missing = sum(gap.end - gap.start for gap in gaps)
+    names_by_gaps: dict[tuple[range, ...], list[str]] = defaultdict(list)
+    for signal in signals:
+        stretches = fetch.ingest.coverage[signal].within(start, end)
+        empty = (range(s.start, s.end) for s in stretches if s.status not in HAS_SAMPLES)
+        if gaps := tuple(gap for gap in empty if len(gap) >= _SHORTEST_GAP_MINUTES):
+            names_by_gaps[gaps].append(_NAMES[signal])
+    for gaps, names in names_by_gaps.items():
+        longest, missing = max(gaps, key=len), sum(map(len, gaps))
         log.warning(
-            "%s has %s for %.4g%% of the window: %s missing in %s, the longest from %s to %s. "
-            "That time is unknown, not idle; the `coverage` table lists it, and the next pull "
-            "asks again.",
+            "%s has %s for %s of the window: %s missing%s from %s to %s. That time is unknown, "
+            "not idle; the `coverage` table lists it, and the next pull asks again.",
             fetch.reader.name,
-            _NAMES[signal],
-            100 - 100 * missing / (end - start),
+            " and ".join(names),
+            _share(end - start - missing, end - start),
             _length(missing),
-            plural(len(gaps), "gap"),
+            f" in {len(gaps):,} gaps, the longest" if len(gaps) > 1 else "",
             _instant(longest.start),
-            _instant(longest.end),
+            _instant(longest.stop),
         )
+
+
+def _share(part: int, whole: int) -> str:
+    """Rounded down, so that a gap never reads as 100%."""
+    tenths = 1000 * part // whole
+    return f"{tenths / 10:g}%" if tenths else "under 0.1%"
 
 
 def _instant(minute: int) -> str:
