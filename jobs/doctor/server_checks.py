@@ -123,7 +123,8 @@ def newest_data(newest_ms: int | None, start_ms: int, end_ms: int) -> Finding:
 def history(timeline: Timeline, newest_ms: int, start_ms: int) -> Iterator[Finding]:
     oldest_ms = timeline.oldest(newest_ms)
     length = newest_ms - oldest_ms
-    found = f"About {_length(length)}, back to {instant(oldest_ms)}."
+    about = f"About {_length(length)}" if length else "A few minutes at most"
+    found = f"{about}, back to {instant(oldest_ms)}."
     if length < 0.98 * _VPA_HISTORY_MS:
         yield Finding(
             "history",

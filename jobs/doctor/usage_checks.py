@@ -16,6 +16,11 @@ _KEEP = "Do not drop it when scraping (Helm: kubelet.serviceMonitor.cAdvisorMetr
 _NO_USAGE = (
     "`recommend` and `explain` have nothing to work on, and `waste` cannot tell idle from used."
 )
+# The chart's own default for the path has been wrong since Kubernetes 1.18.
+_SCRAPE_RESOURCE = (
+    "/metrics/resource too (Helm: kubelet.serviceMonitor.resource=true and "
+    "kubelet.serviceMonitor.resourcePath=/metrics/resource)"
+)
 _NAME_LABELS = "Name them with --namespace-label, --pod-label and --container-label."
 _EXTRAS = (
     (
@@ -96,8 +101,7 @@ def _container_labels(survey: Survey, everything: list[Seen], real: list[Seen]) 
         "missing",
         f"Series name pods but no container, as under cri-dockerd. The labels are {names}.",
         _NO_USAGE,
-        "Scrape /metrics/resource too (Helm: kubelet.serviceMonitor.resource=true and "
-        "kubelet.serviceMonitor.resourcePath=/metrics/resource), or give --container-label.",
+        f"Scrape {_SCRAPE_RESOURCE}, or give --container-label.",
     )
 
 
@@ -172,6 +176,6 @@ def _nodes_without_usage(
     fix = "Check these kubelets under Status > Targets. Windows and virtual nodes have no cAdvisor."
     if unlabelled := [node for node in silent if pods_by_node[node] & scraped]:
         found += f" On {some_of(unlabelled)} the series name no container, as under cri-dockerd."
-        fix += " Where only the label is missing, set kubelet.serviceMonitor.resource=true in Helm."
+        fix += f" Where only the label is missing, scrape {_SCRAPE_RESOURCE}."
     costs = "Their pods get no recommendation, and `waste` counts their requests as unmeasured."
     yield Finding("node usage", "missing", found, costs, fix)
