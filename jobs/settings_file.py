@@ -11,6 +11,9 @@ from hindsight.jobs.errors import InputError, suggest
 
 DEFAULT_PATH = Path("hindsight.toml")
 
+# Other commands mean something else by these names, and would quietly re-date or relabel files.
+_ONLY_IN_OWN_SECTION = {"import": ("at", "set")}
+
 
 def read_defaults(path: Path, commands: Mapping[str, click.Command]) -> dict[str, dict[str, Any]]:
     """Each command's defaults. A key under a command's name beats the same key at the top."""
@@ -25,9 +28,10 @@ def read_defaults(path: Path, commands: Mapping[str, click.Command]) -> dict[str
     defaults = {}
     for name, known in options.items():
         own = _checked(sections.get(name, {}), set(known), f"{path}, [{name}]")
+        inherited = {k: v for k, v in shared.items() if k not in _ONLY_IN_OWN_SECTION.get(name, ())}
         defaults[name] = {
             str(known[key].name): _as_typed(value, known[key], path)
-            for key, value in (shared | own).items()
+            for key, value in (inherited | own).items()
             if key in known
         }
     return defaults

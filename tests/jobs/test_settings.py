@@ -35,6 +35,16 @@ def test_a_commands_own_section_beats_the_top(hindsight):
     assert hindsight("sql", "SELECT 1 AS one").stdout == "one\n1\n"
 
 
+def test_what_the_top_says_for_analyses_does_not_change_imported_files(hindsight):
+    settings_file('at = "2026-01-02"\nset = ["consolidateAfter=5m"]')
+    Path("scrape.prom").write_text(
+        'container_memory_working_set_bytes{namespace="a",pod="b",container="c"} 1 1767225600000\n'
+    )
+    hindsight("import", "scrape", "scrape.prom")
+    hindsight.load("usage", USAGE)
+    assert hindsight.query("SELECT day(timestamp) FROM usage ORDER BY ALL") == [(1,), (1,), (3,)]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_from_windows_reads_like_any_other(hindsight, encoding):
     settings_file('db = "größe.duckdb"\r\nkeep_runs = 5\r\n', encoding)
