@@ -202,13 +202,20 @@ _CONTAINER_POLICY = Closed(
         "startupBoost": Each(anything),
     }
 )
+_UPDATE_POLICY = Closed(
+    {
+        **_integers("minReplicas", "evictAfterOOMSeconds", "initialDelaySeconds"),
+        "updateMode": OneOf("Off", "Initial", "Recreate", "Auto", "InPlaceOrRecreate", "InPlace"),
+        "evictionRequirements": [Each(anything)],
+    }
+)
 _RECOMMENDATION = dict.fromkeys(("lowerBound", "target", "uncappedTarget", "upperBound"), _AMOUNTS)
 _VPA = {
     "spec": Closed(
         {
             "targetRef": _REFERENCE,
             "selector": _SELECTOR,
-            "updatePolicy": Each(anything),
+            "updatePolicy": _UPDATE_POLICY,
             "resourcePolicy": Closed({"containerPolicies": [_CONTAINER_POLICY]}),
             "recommenders": [_texts("name")],
             "startupBoost": Each(anything),
@@ -319,7 +326,7 @@ _KINDS = {
     "PersistentVolumeClaim": _kind("", _CLAIM),
 }
 # These count as workloads even where they come without their template.
-_WORKLOAD_KINDS = {
+WORKLOAD_KINDS = {
     "CronJob",
     "DaemonSet",
     "Deployment",
@@ -339,7 +346,7 @@ def kind_of(name: str, item: dict[str, Any]) -> Kind | None:
     group = str(version).rpartition("/")[0]
     if (known := _KINDS.get(name)) and (not version or group in (known.group, "")):
         return known
-    if name in _WORKLOAD_KINDS:
+    if name in WORKLOAD_KINDS:
         return _KNOWN_WORKLOAD
     return _CUSTOM_WORKLOAD if name not in _NEVER_READ and _has_pod_template(item) else None
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
+from difflib import get_close_matches
 from typing import Literal
 
 from hindsight.analysis.units import plural
 from hindsight.jobs.console import log
 from hindsight.jobs.sources.kubernetes.facts import has_run
+from hindsight.jobs.sources.kubernetes.kinds import WORKLOAD_KINDS
 from hindsight.jobs.sources.kubernetes.manifests import store_manifests
 from hindsight.jobs.sources.kubernetes.metrics import store_metrics
 from hindsight.jobs.sources.kubernetes.reading import Objects
@@ -24,6 +26,7 @@ Source = Literal["import", "snapshot"]
 
 _HAVE_OWN_TABLES = {"Pod", "Node", "PodMetrics", "NodeMetrics"}
 _SHAPE_HISTORY = {*_HAVE_OWN_TABLES, *CONTROLLER_KINDS}
+_TARGET_FIELDS = {"VerticalPodAutoscaler": "targetRef", "HorizontalPodAutoscaler": "scaleTargetRef"}
 
 
 def store_objects(
@@ -51,11 +54,26 @@ def store_objects(
             _store_as_given(warehouse, objects, source)
             add_dumps(warehouse, parts)
             derive_records(warehouse)
+    _warn_of_misspelt_targets(objects)
     if objects.skipped:
         counts = (f"{kind} ({count:,})" for kind, count in sorted(objects.skipped.items()))
         total = plural(objects.skipped.total(), "object")
         log.info("Skipped %s of kinds that are not read: %s.", total, ", ".join(counts))
     return objects.counts()
+
+
+def _warn_of_misspelt_targets(objects: Objects) -> None:
+    """Any kind can be a target, so only one that is very near a common kind is doubted."""
+    common = {kind.lower(): kind for kind in WORKLOAD_KINDS}
+    for autoscaler, field in _TARGET_FIELDS.items():
+        specs = (item.get("spec", {}) for item in objects.of(autoscaler))
+        kinds = {spec[field]["kind"] for spec in specs if field in spec}
+        for kind in sorted(kinds - WORKLOAD_KINDS):
+            for near in get_close_matches(kind.lower(), common, n=1, cutoff=0.85):
+                log.warning(
+                    f"A {autoscaler} has {field}.kind {kind}, and so applies to no {common[near]}. "
+                    "If that is a slip, correct it and import the file again."
+                )
 
 
 def store_listing(

@@ -173,6 +173,8 @@ def test_nothing_private_is_stored_or_said(hindsight):
         (vpa({"mode": "off"}), "mode is 'off', but must be one of Auto, Off. Did you mean Off?"),
         (vpa({"controlledResources": "cpu"}), "controlledResources must be a list, but is text"),
         (vpa({}) | {"spec": {"resourcePolcy": {}}}, "Did you mean resourcePolicy?"),
+        (vpa({}) | {"spec": {"updatePolicy": {"minReplicas": "2"}}}, "must be a whole number"),
+        (vpa({}) | {"spec": {"updatePolicy": {"updateMode": "Recreat"}}}, "Did you mean Recreate?"),
         (pod("a", spec={"containers": [None]}), "Pod shop/a: spec.containers[0] must be a mapping"),
         (pod("a", status={"startTime": "noon"}), "status.startTime is wrong: 'noon' is not a time"),
         ({"kind": "Node", "metadata": {}}, "Node without a name: metadata.name is missing"),
@@ -184,6 +186,15 @@ def test_a_wrong_object_is_named_with_its_field(item, message):
         read({"kind": "List", "items": [item]})
     assert message in str(raised.value)
     assert PLANTED not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_doubted"), [("Deploymnet", True), ("deployment", True), ("CloneSet", False)]
+)
+def test_a_target_that_is_nearly_a_common_kind_is_pointed_out(hindsight, kind, is_doubted):
+    item = vpa({}) | {"spec": {"targetRef": {"kind": kind, "name": "web"}}}
+    said = hindsight("import", "manifests", save("vpa.json", item)).stderr
+    assert ("Warning" in said, "no Deployment" in said) == (is_doubted, is_doubted)
 
 
 def test_a_refused_file_is_named_and_changes_nothing(hindsight):
