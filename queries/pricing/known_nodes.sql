@@ -6,7 +6,10 @@ SELECT
         coalesce(node_group, first_value(node_group IGNORE NULLS) OVER later, last_value(node_group IGNORE NULLS) OVER earlier) AS node_group,
         coalesce(instance_type, first_value(instance_type IGNORE NULLS) OVER later, last_value(instance_type IGNORE NULLS) OVER earlier) AS instance_type,
         coalesce(zone, first_value(zone IGNORE NULLS) OVER later, last_value(zone IGNORE NULLS) OVER earlier) AS zone,
-        coalesce(capacity_type, first_value(capacity_type IGNORE NULLS) OVER later, last_value(capacity_type IGNORE NULLS) OVER earlier) AS capacity_type
+        coalesce(capacity_type, first_value(capacity_type IGNORE NULLS) OVER later, last_value(capacity_type IGNORE NULLS) OVER earlier) AS capacity_type,
+        -- Kubernetes mirrors both states in taints, which may be all that an imported table has.
+        coalesce(cordoned, contains(taints::VARCHAR, '"node.kubernetes.io/unschedulable"')) AS cordoned,
+        coalesce(ready, NOT regexp_matches(taints::VARCHAR, '"node\.kubernetes\.io/(not-ready|unreachable)"')) AS ready
     ),
     dense_rank() OVER (ORDER BY node, cpu_capacity_cores, memory_capacity_bytes) AS machine_id,
     max(CASE

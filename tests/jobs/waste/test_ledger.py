@@ -213,6 +213,21 @@ def test_cordoned_and_unready_time_is_shown_as_such_and_not_as_stranded(cluster)
     assert_has(memory, unallocated=12, stranded=6, unschedulable=6)
 
 
+def test_taints_show_cordoned_and_unready_time_where_no_column_does(cluster):
+    for state in ("unschedulable", "not-ready", "unreachable", "disk-pressure"):
+        cluster.node(state, taints=[{"key": f"node.kubernetes.io/{state}", "effect": "NoSchedule"}])
+
+    rows = [row for row in cluster.waste() if row["resource"] == "cpu"]
+
+    states = ("cordoned_hours", "unready_hours", "unschedulable")
+    assert {row["node"]: [row[name] for name in states] for row in rows} == {
+        "unschedulable": [1, 0, 4],
+        "not-ready": [0, 1, 4],
+        "unreachable": [0, 1, 4],
+        "disk-pressure": [0, 0, 0],
+    }
+
+
 def test_without_pods_the_requests_on_nodes_are_unknown_and_not_zero(cluster):
     cluster.node()
     cluster.usage("web-1", (0.5, 1), request=(2, 2))
