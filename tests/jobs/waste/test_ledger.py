@@ -330,3 +330,14 @@ def test_the_summary_leads_with_core_hours_and_shows_only_real_money(cluster, hi
     assert line(brief, "idle") == line(unpriced, "idle")
     assert "no disks, network or control plane" in priced
     assert "5.00 USD is committed in this window (5.00 an hour), and 3.00 was spent above" in priced
+
+
+def test_a_commitment_does_not_cover_spot_nodes(cluster, hindsight):
+    cluster.node()
+    cluster.node("n2", capacity_type="spot")
+    cluster.load()
+
+    printed = hindsight("waste", "--no-packing", *RATES, "--committed-spend", 12).stdout
+
+    # Each node costs 8. The 4 that the first leaves of the commitment do not pay for the second.
+    assert "and 8.00 was spent above that" in printed
