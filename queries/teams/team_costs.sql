@@ -75,7 +75,7 @@ SELECT
     if(requests_known, idle, NULL) AS idle,
     if(requests_known, if(unmeasured <= 1e-12 * allocated, 0, unmeasured), NULL) AS unmeasured,
     cost, unallocated_cost, shared_cost,
-    if(requests_known, idle_cost, NULL) AS idle_cost,
+    if(requests_known AND (used + weighed.idle > 0 OR weighed.requested = 0), idle_cost, NULL) AS idle_cost,
     CASE
         WHEN pot IS NOT NULL AND all_teams > 0 THEN if(cost IS NULL, NULL, 0)
         WHEN coalesce(cost, unallocated_cost, shared_cost) IS NOT NULL

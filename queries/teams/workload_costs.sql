@@ -19,7 +19,7 @@ SELECT
     if(known, summed.idle, NULL) AS idle,
     if(known, summed.burst, NULL) AS burst,
     if(known, if(left_over <= 1e-12 * (summed.requested + used), 0, left_over), NULL) AS unmeasured,
-    if(known, idle_cost, NULL) AS idle_cost,
+    if(known AND (used + summed.idle > 0 OR summed.requested = 0), idle_cost, NULL) AS idle_cost,
     if(cost IS NULL, NULL, (SELECT max(currency) FROM ledger_places)) AS currency
 FROM (SELECT *, requested - (used - burst) - idle AS left_over FROM summed) AS summed
 JOIN ledger_resources USING (resource)

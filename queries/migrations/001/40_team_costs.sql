@@ -14,7 +14,7 @@ CREATE TABLE main.team_costs (
     unallocated_share DOUBLE,  -- The team's share of (unallocated), in proportion to what it was allocated on known nodes that day.
     shared_share DOUBLE,  -- Its share of (reserved) and (shared), in the same proportion.
     cost DOUBLE,  -- The price of allocated, at the rates of the nodes that it lay on; NULL if no such node is known. Disks, network and the control plane are left out.
-    idle_cost DOUBLE,  -- The part of cost that paid for idle requests: a saving on paper.
+    idle_cost DOUBLE,  -- The part of cost that paid for idle requests: a saving on paper. NULL if the requests are unknown or all unmeasured.
     unallocated_cost DOUBLE,  -- The price of unallocated_share.
     shared_cost DOUBLE,  -- The price of shared_share.
     total_cost DOUBLE,  -- For a team, cost with both shares. For the other rows, what is left of cost because there was no team to share it.

@@ -15,7 +15,7 @@ CREATE TABLE main.workload_costs (
     burst DOUBLE,  -- Usage above request, per container and sample; NULL if the request is unknown.
     unmeasured DOUBLE,  -- Requests whose usage is unknown.
     cost DOUBLE,  -- The price of requested and burst, at the rates of its nodes; NULL if no node of it is known. Disks, network and the control plane are left out.
-    idle_cost DOUBLE,  -- The part of cost that paid for idle requests: a saving on paper.
+    idle_cost DOUBLE,  -- The part of cost that paid for idle requests: a saving on paper. NULL if the requests are unknown or all unmeasured.
     currency VARCHAR,  -- The currency of the costs.
     price_source VARCHAR  -- The sources of its nodes' prices, as in `node_capacity`, joined by commas.
 );

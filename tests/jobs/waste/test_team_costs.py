@@ -40,6 +40,21 @@ def test_teams_pay_the_greater_of_request_and_usage_and_share_the_rest(cluster):
     assert_has(only(containers, workload="dns"), team="kube-system", shared=True, unmeasured=0.5)
 
 
+def test_the_idle_cost_of_requests_that_were_never_measured_is_unknown(cluster, hindsight):
+    cluster.node()
+    cluster.pod("dark/web-1", (1, 4))
+    cluster.pod("asleep/web-1", (1, 4))
+    cluster.usage("asleep/web-1", (0, 0))
+
+    cluster.waste(*RATES)
+
+    for table in ("team_costs WHERE is_team AND", "workload_costs WHERE"):
+        rows = cluster.table(f"{table} resource = 'cpu'")
+        assert {row["team"]: row["idle_cost"] for row in rows} == {"dark": None, "asleep": 1}
+    lines = [line.split() for line in hindsight("waste", *RATES).stdout.splitlines()]
+    assert ["dark", "1.00", "unknown", "4.00", "unknown", "2.00", "unknown", "4.00"] in lines
+
+
 def test_costs_follow_the_nodes_price_and_are_cut_at_midnight(cluster):
     for kind, price in (("cheap", 1), ("dear", 3)):
         cluster.add(
