@@ -59,8 +59,10 @@ class Hold:
 def cluster_autoscaler_hold(pod: PodSpec, budgets: int) -> Hold:
     """The first drainability rule that settles a pod which `budgets` PDBs cover."""
     safe = pod.annotations.get(_SAFE_TO_EVICT)
-    if not pod.movable or safe == "true":
+    if not pod.movable:
         return Hold()
+    if safe == "true":  # The autoscaler skips its PDB check, but the API server does not.
+        return Hold(budgeted=True)
     if safe == "on-completion":
         return Hold(Rule.SAFE_TO_EVICT)
     if pod.owner_kind not in _KNOWN_CONTROLLERS:

@@ -277,3 +277,9 @@ def test_as_many_nodes_can_go_as_arithmetic_allows(hindsight):
         ("nothing-visible", 25, 12.5),
         ("no-room", 15, 7.5),
     ]
+
+
+def test_a_pdb_holds_a_pod_that_is_marked_safe_to_evict(hindsight):
+    cluster = cases({"web": {"labels": WEB, "annotations": {SAFE: "true"}}})
+    rows = verdicts(hindsight, manifests=[budget("guard", "web", maxUnavailable=0)], **cluster)
+    assert rows == [("web", "pdb", "shop/guard", 2)]
