@@ -7,7 +7,15 @@ from hindsight.jobs.pull.dialect import LabelSettings
 from hindsight.jobs.sources.prometheus.series import Labels, Matcher
 from hindsight.jobs.warehouse.database import Warehouse
 
-_SPELLINGS = ("cluster", "cluster_name", "k8s_cluster_name", "k8s_cluster", "kube_cluster")
+_SPELLINGS = (
+    "cluster",
+    "cluster_name",
+    "k8s_cluster_name",
+    "k8s_cluster",
+    "kube_cluster",
+    "kubernetes_cluster",
+    "cluster_id",
+)
 _UNLABELLED = "default"
 
 
@@ -20,7 +28,8 @@ def cluster_labels(settings: LabelSettings) -> tuple[str, ...]:
 def find_clusters(series: Iterable[Labels], settings: LabelSettings) -> dict[str, Matcher]:
     """The clusters that these series name, each with the matcher that picks it."""
     series = list(series)
-    for label in cluster_labels(settings):
+    names = set[str]().union(*series)
+    for label in filter(names.__contains__, cluster_labels(settings)):
         values = {labels.get(label, "") for labels in series}
         if values - {""}:
             return {value or _UNLABELLED: Matcher(label, "=", value) for value in sorted(values)}

@@ -1,7 +1,7 @@
 """Derive the tables of cluster state from the stored runs and `coverage`, and from nothing else."""
 
 from hindsight.jobs.pull.state.runs import LONGEST_STEP_MS
-from hindsight.jobs.pull.state.warnings import Inventory, warn_of_state
+from hindsight.jobs.pull.state.warnings import Inventory, warn_of_namesakes, warn_of_state
 from hindsight.jobs.warehouse.database import Warehouse
 
 _TABLES_BY_KIND = {
@@ -29,6 +29,7 @@ def derive_state(warehouse: Warehouse, *, warn: bool = True) -> None:
             )
         if warn:
             guesses = warehouse.rows("state/guessed_owners") if "pod" in stored.kinds else []
+            warn_of_namesakes(warehouse.row("state/namesakes", longest_step_ms=LONGEST_STEP_MS))
             warn_of_state(stored, guesses)
         warehouse.execute("state/finish")
 

@@ -23,6 +23,16 @@ class Inventory:
         return self.has(kind, "labels") and bool(self.facts[kind, "labels"]["has_detail"])
 
 
+def warn_of_namesakes(found: dict[str, Any]) -> None:
+    if found["pods"]:
+        log.warning(
+            f"Several clusters seem to be mixed, so no total can be trusted: two pods with "
+            f"different uids bore one name at once, for {plural(found['pods'], 'name')} such as "
+            f"{found['example']}. Pull into a new --db, with --cluster-label for the label that "
+            "tells the clusters apart and --cluster for its value."
+        )
+
+
 def warn_of_state(stored: Inventory, guessed_owners: list[dict[str, Any]]) -> None:
     for row in guessed_owners:
         log.warning(

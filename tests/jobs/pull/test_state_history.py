@@ -54,13 +54,18 @@ UNINTERRUPTED = [
 # Each on a day of its own, since what is missing is judged across a whole database.
 ONLY_REQUESTS = Pod("sparse", uid="", start=DAY, end=DAY + HOUR).requests(cpu=0.5, memory=GIB)
 ONLY_OWNERS = Pod("sparse", uid="", start=2 * DAY, end=2 * DAY + HOUR).info().owner("Job", "once")
+LATER = {"start": 3 * DAY + 2 * HOUR, "end": 3 * DAY + 3 * HOUR}
+TWO_CLUSTERS = [
+    *Pod("data", "db-0", uid="a", env="prod", **LATER).running(cpu=8),
+    *Pod("data", "db-0", uid="b", env="dev", **LATER).running(cpu=1),
+]
 ONLY_RESTARTS = Pod("sparse", uid="", start=3 * DAY, end=3 * DAY + HOUR).restarts(0)
 
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
     cases = [*without(INTERRUPTED, *GAP), *UNINTERRUPTED]
-    cases += [*ONLY_REQUESTS, *ONLY_OWNERS, *ONLY_RESTARTS]
+    cases += [*ONLY_REQUESTS, *ONLY_OWNERS, *ONLY_RESTARTS, *TWO_CLUSTERS]
     with served(cases, tmp_path_factory.mktemp("history"), end=4 * DAY) as server:
         yield server.url
 
@@ -177,6 +182,11 @@ def test_pods_whose_node_is_not_exported_are_warned_of(fresh):
     fresh.pull(3 * DAY, 3 * DAY + HOUR)
     assert fresh.rows("pods", "sparse", "node") == [(None,)]
     assert "kube_pod_info is missing" in fresh.warnings
+
+
+def test_clusters_that_an_unknown_label_tells_apart_are_noticed(whole, fresh):
+    assert "Several clusters" not in whole.warnings  # Where pods follow each other in a name.
+    assert "for 1 name such as data/db-0" in fresh.pull(*LATER.values()).warnings
 
 
 def test_a_vpa_prefix_that_is_no_metric_name_is_refused(hindsight, url):
