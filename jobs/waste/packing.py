@@ -18,7 +18,10 @@ from hindsight.jobs.waste.price_settings import PriceSettings
 from hindsight.jobs.waste.ranking import Ranking
 
 _TIME = pa.timestamp("us", "UTC")
-_UNKNOWN_SIZES = "The pods, a pod's requests or a node's allocatable are unknown."
+_UNKNOWN_SIZES = (
+    "A pod's requests or a node's allocatable are unknown, or no pod is known in the whole "
+    "cluster, which is taken as a gap in the data."
+)
 
 
 @dataclass(frozen=True)
@@ -89,20 +92,15 @@ def store_packing(
 
 def _recommended_requests(run: Run) -> tuple[Ints | None, str]:
     """Each pod's requests under VPA's targets, or else the reason."""
-    window = run.window
-    state = run.warehouse.row(
-        "audit/recommendations_window", run_id=run.run_id, start=window.start, end=window.end
-    )
-    if state["found"] and state["same_window"]:
+    state = run.warehouse.row("audit/recommendations_window", run_id=run.run_id, end=run.window.end)
+    if state["found"] and state["up_to_date"]:
         return amounts(run.warehouse.relation("audit/recommended_requests").to_arrow_table()), ""
     reason = (
-        "The recommendations are for another window"
-        if state["found"]
-        else ("There are no recommendations")
+        "The recommendations are out of date" if state["found"] else "There are no recommendations"
     )
     log.warning(
-        f"{reason}, so only today's requests are packed. Run `hindsight recommend` on the same "
-        "window first, or use `hindsight run`."
+        f"{reason}, so only today's requests are packed. Run `hindsight recommend` first, or use "
+        "`hindsight run`."
     )
     return None, f"{reason}."
 

@@ -141,7 +141,10 @@ def test_recommended_requests_are_packed_but_not_those_without_samples(hindsight
         )
         == [(4, 2, 0.5)] * 2
     )
-    assert "another window" in hindsight("waste", "--since", "1h").stderr
+    hindsight("waste", "--since", "1h")
+    assert hindsight.query("SELECT recommended_nodes FROM node_group_packing") == [(2,)]
+    hindsight("recommend", "--end", at(1).isoformat())
+    assert "out of date" in hindsight("waste", "--since", "1h").stderr
     assert hindsight.query("SELECT recommended_nodes FROM node_group_packing") == [(None,)]
 
 
