@@ -47,6 +47,8 @@ class _Packed:
         self.fleets = _Fleets.of([packed[peak] for peak in self.peaks])
         price = self.fleets.price
         self.cost = hourly_cost(price, self.ran.price, self.present, group.cost)
+        # For how long the packing's nodes are paid for.
+        self.paid_hours = np.divide(self.cost, price, out=self.present.copy(), where=price > 0)
         spot = np.divide(self.fleets.spot_price, price, out=np.zeros(len(price)), where=price > 0)
         self.spot_saving = group.spot_cost - self.cost * spot
 
@@ -66,7 +68,7 @@ def store_packing(
             notes = _notes(today, advised, no_recommendations, inputs.bound(name, "max_size"))
             parts.append(_described(inputs, group) | _figures(group, today, advised) | notes)
             ranking.add(
-                group, today.peaks, today.present, today.fleets.price, today.fleets.spot_price
+                group, today.peaks, today.paid_hours, today.fleets.price, today.fleets.spot_price
             )
             advance(1)
 

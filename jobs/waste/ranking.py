@@ -67,9 +67,10 @@ class Ranking:
         )
 
     def add(
-        self, group: Group, peaks: Sequence[Peak], present: Floats, price: Floats, spot: Floats
+        self, group: Group, peaks: Sequence[Peak], hours: Floats, price: Floats, spot: Floats
     ) -> None:
-        """`price` and `spot` are those of each hour's packing on the group's own nodes."""
+        """For each hour's packing on the group's own nodes: how long it is paid for, its price,
+        and the part of that which is spot."""
         known = np.flatnonzero(~np.isnan(price))
         peaks = [peaks[hour] for hour in known.tolist()]
         if not any(peak.pods or peak.minimum for peak in peaks):
@@ -81,14 +82,14 @@ class Ranking:
         if options:
             sizes = np.array([option.size.allocatable for option in options])
             candidates = Candidates(sizes, np.array([option.prices for option in options]), in_use)
-            ranked = rank_types(peaks, present[known], candidates)
+            ranked = rank_types(peaks, hours[known], candidates)
         if not ranked and any(used):
             self._unranked.append(group.specs[0].group)
         for entry in ranked:
             option = options[entry.candidate]
-            costs = entry.nodes * option.prices * present[known, None]
-            saving = (price * present)[known] - costs.sum(axis=1)
-            spot_saving = (spot * present)[known] - costs[:, 1]
+            costs = entry.nodes * option.prices * hours[known, None]
+            saving = (price * hours)[known] - costs.sum(axis=1)
+            spot_saving = (spot * hours)[known] - costs[:, 1]
             cash = self._commitment.cash(group.hours[known], saving, spot_saving)
             # A list price cannot be set against one that was assumed, or that only OpenCost knows.
             comparable = {node.price_source for node in group.specs} == {option.source}
@@ -96,7 +97,7 @@ class Ranking:
                 self._described(group, option, entry)
                 | {
                     "in_use": bool(in_use[entry.candidate]),
-                    "node_hours": float(entry.nodes.sum(axis=1) @ present[known]),
+                    "node_hours": float(entry.nodes.sum(axis=1) @ hours[known]),
                     "cost": float(costs.sum()),
                     "saving": round(float(saving.sum()), 9) if comparable else None,
                     "cash_saving": round(float(cash.sum()), 9) if comparable else None,

@@ -12,8 +12,8 @@ CREATE TABLE main.instance_type_ranking (
     allocatable_source VARCHAR NOT NULL,  -- imported, observed, formula (the provider's), or scaled (from the group's own nodes).
     peak_nodes INTEGER NOT NULL,  -- The most nodes that any hour needed.
     node_hours DOUBLE NOT NULL,  -- Over the hours that could be packed.
-    cost DOUBLE NOT NULL,  -- Of today's requests, packed hour by hour. Machines alone.
-    saving DOUBLE,  -- Against the same peaks packed on the group's own nodes: what the change of type adds to packing. Negative if it is dearer; NULL if the group's prices have another source.
+    cost DOUBLE NOT NULL,  -- Of today's requests, packed hour by hour, and paid for as much of each hour as `packed_cost` is. Machines alone.
+    saving DOUBLE,  -- The group's `packed_cost` in `node_group_packing`, less `cost`: what the change of type adds to packing. Negative if it is dearer; NULL if the group's prices have another source.
     cash_saving DOUBLE,  -- The part of `saving` that changes the bill, given --committed-spend.
     price_source VARCHAR NOT NULL,  -- imported, cluster or built-in.
     currency VARCHAR NOT NULL  -- Of the price, cost and savings.

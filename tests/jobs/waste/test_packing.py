@@ -78,6 +78,13 @@ def test_part_of_an_hour_costs_part_of_the_price_and_never_more_than_what_ran(hi
         (1.25, 0.3125, 0.3125),
         (1, 0.25, 0.125),
     ]
+    load(hindsight, prices=[price("M", 4, 16, 0.25), price("N", 4, 16, 0.2)])
+    hindsight("waste")
+    # The same nodes at four fifths of the price.
+    assert hindsight.query("SELECT instance_type, cost, saving FROM instance_type_ranking") == [
+        ("N", approx(0.4375 * 0.8), approx(0.4375 * 0.2)),
+        ("M", approx(0.4375), 0),
+    ]
 
 
 def test_a_mixed_group_is_packed_onto_its_cheapest_mix_but_not_onto_spot(hindsight):
