@@ -29,6 +29,8 @@ from hindsight.jobs.waste.price_settings import PriceSettings
 from hindsight.jobs.waste.pricing import dollar_worth, price_book
 from hindsight.jobs.waste.wording import listed
 
+_Purchase = tuple[bool, str | None]  # Whether it is spot, and the zone.
+
 
 @dataclass(frozen=True)
 class _Option:
@@ -45,12 +47,12 @@ class Ranking:
         self, run: Run, inputs: AuditInputs, settings: PriceSettings, commitment: Commitment
     ) -> None:
         self._run, self._inputs, self._commitment = run, inputs, commitment
-        self._book, self._sizes = price_book(run.warehouse), Sizes(inputs.history.nodes)
+        self._book, self._size = price_book(run.warehouse), cache(Sizes(inputs.history.nodes).of)
         self._exported = self._exported_book()
         self._discounts = Discounts(settings.discount, settings.spot_discount or 0.0)
         self._dollar = 1.0 if inputs.currency == "USD" else dollar_worth(settings)
         self._own_currency = settings.currency
-        self._priced = cache(self._look_up)
+        self._quote = cache(PriceBook.quote)
         self._rows: list[dict[str, Any]] = []
         self._unranked: list[str] = []
 
@@ -130,14 +132,13 @@ class Ranking:
             lists.append((self._book, "built-in", "built-in", self._dollar))
             if any(node.price_source == "cluster" for node in group.specs):
                 lists.insert(0, (self._exported, "imported", "cluster", self._dollar))
-        ((zone, _),) = Counter(node.zone for node in group.specs).most_common(1)
-        spots = frozenset(node.capacity_type == "spot" for node in group.specs)
+        purchases = self._purchases(group)
         for book, part, source, worth in lists:
             options = []
             for name in _suitable(book.types(part), group.specs, any_provider=source == "imported"):
-                if priced := self._priced(book, name, zone, spots):
-                    offering, size, (price, spot_price) = priced
-                    size = size or self._scaled(offering, group)
+                if priced := self._mean_prices(book, name, purchases):
+                    offering, (price, spot_price) = priced
+                    size = self._size(offering) or self._scaled(offering, group)
                     options.append(
                         _Option(offering, size, (price * worth, spot_price * worth), source)
                     )
@@ -145,21 +146,32 @@ class Ranking:
                 return options
         return []
 
-    def _look_up(
-        self, book: PriceBook, name: str, zone: str | None, spots: frozenset[bool]
-    ) -> tuple[Offering, Size | None, list[float]] | None:
+    def _purchases(self, group: Group) -> dict[_Purchase, float]:
+        """Each zone's share of the group's spot node-hours, and of its others."""
+        nodes = self._inputs.history.nodes
+        spans: Counter[_Purchase] = Counter()
+        totals: Counter[bool] = Counter()
+        for row, node in zip(group.stretches.tolist(), group.specs, strict=True):
+            spot, span = bool(nodes.spot[row]), int(nodes.end[row] - nodes.start[row])
+            spans[spot, node.zone] += span
+            totals[spot] += span
+        return {(spot, zone): span / totals[spot] for (spot, zone), span in spans.items()}
+
+    def _mean_prices(
+        self, book: PriceBook, name: str, purchases: dict[_Purchase, float]
+    ) -> tuple[Offering, list[float]] | None:
         """None unless the type has a price for each capacity type that the group uses."""
         prices = [0.0, 0.0]
-        for spot in sorted(spots):
+        for (spot, zone), share in purchases.items():
             capacity_type = "spot" if spot else "on-demand"
-            quote = book.quote(name, zone, capacity_type)
+            quote = self._quote(book, name, zone, capacity_type)
             if quote is None or quote.offering.price_per_hour <= 0:
                 return None
             offering = quote.offering
-            prices[spot] = self._discounts.applied(
+            prices[spot] += share * self._discounts.applied(
                 offering.price_per_hour, capacity_type, offering.capacity_type
             )
-        return offering, self._sizes.of(offering), prices
+        return offering, [round(price, 12) for price in prices]
 
     def _scaled(self, offering: Offering, group: Group) -> Size:
         """For a type of no known cloud: it reserves the share that the group's own nodes do."""

@@ -5,7 +5,7 @@ CREATE TABLE main.instance_type_ranking (
     rank INTEGER,  -- 1 is the cheapest. NULL for a type in use that is not among the cheapest.
     instance_type VARCHAR NOT NULL,  -- Such as m6i.xlarge.
     in_use BOOLEAN NOT NULL,  -- True if the group ran this type.
-    price_per_hour DOUBLE NOT NULL,  -- Of one node, at the group's usual zone and capacity type, after discounts.
+    price_per_hour DOUBLE NOT NULL,  -- Of one node, at the group's usual capacity type, after discounts: the mean over its zones, by node-hours.
     cpu_allocatable_cores DOUBLE NOT NULL,  -- The cores that pods could request on it, DaemonSets included.
     memory_allocatable_bytes BIGINT NOT NULL,  -- The memory that pods could request on it, DaemonSets included.
     max_pods INTEGER NOT NULL,  -- Its pod slots.

@@ -185,6 +185,18 @@ def test_types_are_ranked_after_their_reservations_and_daemonsets(hindsight):
     ]
 
 
+def test_a_ranked_type_is_bought_in_the_zones_that_the_group_uses(hindsight):
+    zones = {"a": "east", "b": "east", "c": "west"}
+    waste(
+        hindsight,
+        nodes=[node(name, zone=zone) for name, zone in zones.items()],
+        pods=[pod(f"web-{name}", name, 3) for name in zones],
+        prices=[price("M", 4, 16, 0.1, zone="east"), price("M", 4, 16, 0.4, zone="west")],
+    )
+    # Keeping the type saves nothing, though its price in the usual zone is half the mean.
+    assert hindsight.query("SELECT price_per_hour, saving FROM instance_type_ranking") == [(0.2, 0)]
+
+
 def test_built_in_types_of_the_same_cloud_and_architecture_are_ranked(hindsight):
     m5 = {"instance_type": "m5.xlarge", "memory_allocatable_bytes": 14162 * MIB}
     waste(hindsight, prices=[], **spread(4, 0.25, 12, nodes=m5))
