@@ -68,6 +68,11 @@ def price_parameters(settings: PriceSettings) -> dict[str, object]:
 def settle_currency(warehouse: Warehouse, summary: Summary, settings: PriceSettings) -> None:
     """Dollars that cannot be converted stay dollars, and are never added to anything else."""
     in_dollars = [source for source in _IN_DOLLARS if source in summary]
+    if "imported" in summary and not in_dollars and settings.exchange_rate not in (None, 1):
+        log.warning(
+            f"--exchange-rate converts no node's price: imported prices are taken to be in "
+            f"{settings.currency} already. If yours are in dollars, convert them and import again."
+        )
     if dollar_worth(settings) or not in_dollars:
         return
     cure = f"Give --exchange-rate, the worth of one dollar in {settings.currency}"

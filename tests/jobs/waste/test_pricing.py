@@ -93,6 +93,12 @@ def test_dollars_are_never_relabelled(hindsight):
     assert hindsight.query(money) == [(0.4, "EUR")]
 
 
+def test_an_exchange_rate_that_converts_nothing_is_pointed_out(hindsight):
+    said = waste(hindsight, "--currency", "EUR", "--exchange-rate", "0.5", nodes=[node("a")])
+    assert "--exchange-rate converts no node's price" in said
+    assert hindsight.value("SELECT price_per_hour FROM node_prices") == 0.25
+
+
 @pytest.mark.parametrize(
     ("options", "cure"),
     [
