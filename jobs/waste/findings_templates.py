@@ -16,6 +16,7 @@ from hindsight.analysis.capacity.cluster_history import (
     MEMORY,
     SLOTS,
     Ints,
+    Nodes,
     NodeSpec,
     PodSpec,
 )
@@ -47,7 +48,7 @@ class _Template:
     gap: Gap
     given: list[bool]  # For each resource, whether `node_groups` gave the template's amount.
     provider: Provider | None
-    node: NodeSpec | None  # The group's latest, unless it had none.
+    node: NodeSpec | None  # One of the group's latest, unless it had none.
     labels: dict[str, str] | None
     taints: tuple[Taint, ...] | None
 
@@ -91,7 +92,7 @@ class Templates:
             if types
             else rows
         )
-        node = nodes.specs[rows[nodes.end[rows].argmax()]] if len(rows) else None
+        node = _typical_latest(nodes, rows)
         if len(own):
             real = nodes.allocatable[own].min(axis=0)
             real[GPU] = nodes.allocatable[own, GPU].max()
@@ -163,6 +164,15 @@ class Templates:
                 "start_time": int(pods.start[own_rows].min()),
                 "end_time": int(pods.end[own_rows].max()),
             }
+
+
+def _typical_latest(nodes: Nodes, rows: Ints) -> NodeSpec | None:
+    """It has the commonest taints, so that no tag copies one odd node's to the whole group."""
+    latest = [nodes.specs[row] for row in rows[nodes.end[rows] == nodes.end[rows].max(initial=0)]]
+    counts = Counter(node.taints or () for node in latest)
+    return min(
+        latest, key=lambda node: (-counts[node.taints or ()], len(node.taints or ())), default=None
+    )
 
 
 def _offered(given: dict[str, Any], assumed: Iterable[float]) -> Ints:

@@ -148,3 +148,9 @@ def test_taints_are_compared_with_an_imported_template_and_tags_are_spelled_for_
 def test_googles_template_is_not_assumed_to_reserve_nothing(hindsight):
     waste(hindsight, nodes=[node("a", **M5 | {"instance_type": "n2-standard-4"})])
     assert findings(hindsight, "true") == []
+
+
+def test_one_odd_nodes_taint_is_not_advised_for_the_template(hindsight):
+    odd = node("a", taints=[{"key": "debugging", "effect": "NoSchedule"}])
+    waste(hindsight, "--no-packing", nodes=[odd, node("b"), node("c")])
+    assert hindsight.query("SELECT finding FROM node_group_findings") == [("mixed-taints",)]
