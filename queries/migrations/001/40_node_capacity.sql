@@ -8,7 +8,7 @@ CREATE TABLE main.node_capacity (
     unit VARCHAR NOT NULL,  -- core-hours, GiB-hours or GPU-hours: the unit of the columns from capacity to unschedulable.
     capacity DOUBLE,  -- What the machine has; NULL if `nodes` lacks the node.
     reserved DOUBLE,  -- Capacity less allocatable: the kubelet, the system and the eviction threshold.
-    requested DOUBLE,  -- The effective requests of pods bound to the node and not finished; NULL if the database knows of no requests, or of no pod on any node.
+    requested DOUBLE,  -- The effective requests of pods bound to the node and not finished; NULL if the database knows of no requests, or has usage but no pod on any node.
     used DOUBLE,  -- The usage that was measured.
     idle DOUBLE,  -- Request above usage, per container and sample.
     burst DOUBLE,  -- Usage above request, per container and sample.
