@@ -69,15 +69,17 @@ def _budgets(run: Run, inputs: AuditInputs) -> tuple[list[Budget], Coverage]:
     ]
     coverage = budget_coverage(inputs.history, budgets)
     matched = {number for members in coverage.sets for number in members}
+    unlabelled = {pod.namespace for pod in inputs.history.pods.specs if not pod.labels}
     if unmatched := [
         f"{row['namespace']}/{row['name']}"
         for number, row in enumerate(rows)
-        if row["ran_out"] and number not in matched
+        if number not in matched
+        and (row["ran_out"] or (row["ran_out"] is None and row["namespace"] in unlabelled))
     ]:
         log.warning(
-            f"At times no eviction was allowed by PDB {listed(unmatched)}, but the pods concerned "
-            "are unknown, so no node is blamed on that. Run `hindsight snapshot`, which reads "
-            "selectors and pod labels."
+            f"PDB {listed(unmatched)} may hold nodes, but the pods concerned are unknown, so no "
+            "node is blamed on that. Run `hindsight snapshot`, which reads selectors and pod "
+            "labels, or import `pods` with their labels."
         )
     return budgets, coverage
 

@@ -197,7 +197,7 @@ def test_a_budgets_recorded_status_says_when_it_held(hindsight):
             "INSERT INTO pdbs VALUES ('default', 'shop', ?, ?, ?, ?, 3, 3, 3)",
             [("web-pdb", at(0), at(1), 1), ("web-pdb", at(1), at(2), 0), ("odd", at(0), at(2), 0)],
         )
-    assert "PDB shop/odd, but the pods" in hindsight("waste", "--no-packing").stderr
+    assert "PDB shop/odd may hold nodes" in hindsight("waste", "--no-packing").stderr
     ((start, blocker, said),) = hindsight.query(
         "SELECT epoch(start_time), blocker, explanation FROM node_blockers WHERE rule = 'pdb'"
     )
@@ -283,3 +283,9 @@ def test_a_pdb_holds_a_pod_that_is_marked_safe_to_evict(hindsight):
     cluster = cases({"web": {"labels": WEB, "annotations": {SAFE: "true"}}})
     rows = verdicts(hindsight, manifests=[budget("guard", "web", maxUnavailable=0)], **cluster)
     assert rows == [("web", "pdb", "shop/guard", 2)]
+
+
+def test_a_pdb_that_no_pod_has_the_labels_for_is_not_quietly_dropped(hindsight):
+    guard = budget("guard", "web", maxUnavailable=0)
+    said = waste(hindsight, "--no-packing", manifests=[guard], **cases({"web": {}}))
+    assert "PDB shop/guard may hold nodes" in said
