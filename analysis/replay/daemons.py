@@ -1,0 +1,69 @@
+"""DaemonSets: one pod on each node that takes it."""
+
+from collections.abc import Callable, Sequence
+
+from hindsight.analysis.replay.cluster import Cluster, Node
+from hindsight.analysis.replay.journal import Journal
+from hindsight.analysis.replay.model import DaemonSet
+from hindsight.analysis.replay.shapes import Shape
+from hindsight.analysis.replay.workloads import Workloads
+
+
+class Daemons:
+    def __init__(
+        self, sets: Sequence[DaemonSet], cluster: Cluster, workloads: Workloads, journal: Journal
+    ) -> None:
+        self._sets, self._cluster = sets, cluster
+        self._workloads, self._journal = workloads, journal
+        self._active: dict[int, None] = {}
+        self.short: dict[Node, None] = {}  # Nodes on which one still waits for room.
+        self.on_change: Callable[[], None] = lambda: None
+
+    def on_new_nodes(self) -> list[Shape]:
+        sets = (self._sets[number] for number in self._active)
+        return [self._cluster.book.shapes[each.shape] for each in sets if each.on_new_nodes]
+
+    def start(self, number: int) -> None:
+        self._active[number] = None
+        for node in self._cluster:
+            self.fill(node)
+        self.on_change()
+
+    def stop(self, number: int) -> None:
+        del self._active[number]
+        for node in self._cluster:
+            if pod := node.daemons.pop(number, None):
+                self._cluster.unbind(pod, node)
+                self._workloads.freed[node] = None
+        self.on_change()
+
+    def fill(self, node: Node, *, as_it_was: bool = False) -> None:
+        """Bind the daemons that belong on a node. `as_it_was` trusts history over the room."""
+        cluster = self._cluster
+        self.short.pop(node, None)
+        for number in self._active:
+            if number in node.daemons or not self._belongs(self._sets[number], node):
+                continue
+            shape = cluster.book.shapes[self._sets[number].shape]
+            wanted = (*shape.source.requests[:3], 1)
+            room = zip(wanted, cluster.free(node), strict=True)
+            seen = as_it_was and self._sets[number].nodes is not None
+            if seen or all(need <= max(free, 0) for need, free in room):
+                node.daemons[number] = self._workloads.new_pod(shape)
+                cluster.bind(node.daemons[number], node, cluster.now)
+            else:
+                self.short[node] = None
+                reason = f"DaemonSet {shape.name} had to wait for room on {node.name}."
+                self._journal.report("fits-nowhere", shape.name, reason)
+
+    def clear(self, node: Node) -> None:
+        self.short.pop(node, None)
+        while node.daemons:
+            self._cluster.unbind(node.daemons.popitem()[1], node)
+
+    def _belongs(self, daemon_set: DaemonSet, node: Node) -> bool:
+        if not node.launched and daemon_set.nodes is not None:
+            return node.name in daemon_set.nodes
+        manner = self._cluster.book.shapes[daemon_set.shape].manner
+        admitted = bool(self._cluster.suits.item(manner, node.slot)[0])
+        return admitted and (daemon_set.on_new_nodes or not node.launched)

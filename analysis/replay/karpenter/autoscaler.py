@@ -1,0 +1,61 @@
+"""Karpenter's controllers, put together."""
+
+from collections.abc import Callable
+
+from hindsight.analysis.replay.cluster import Node
+from hindsight.analysis.replay.karpenter.disruption import Disruption
+from hindsight.analysis.replay.karpenter.fleet import Fleet
+from hindsight.analysis.replay.karpenter.provisioning import Provisioner
+from hindsight.analysis.replay.karpenter.solver import Solver
+from hindsight.analysis.replay.karpenter.why import watch
+from hindsight.analysis.replay.karpenter_settings import KarpenterSettings
+from hindsight.analysis.replay.model import NodeRecord
+from hindsight.analysis.replay.world import World
+
+
+class Karpenter:
+    def __init__(
+        self, world: World, settings: KarpenterSettings, solver: Callable[[Fleet], Solver]
+    ) -> None:
+        self._world = world
+        self._fleet = Fleet(world, settings)
+        chosen = solver(self._fleet)
+        self._provisioner = Provisioner(self._fleet, chosen, self._follow)
+        self._disruption = Disruption(self._fleet, chosen, self._provisioner)
+
+    def pool_of(self, record: NodeRecord) -> int:
+        return self._fleet.pool_of(record)
+
+    def start(self) -> None:
+        self._fleet.renew_menus()
+        self._world.daemons.on_change = self._fleet.renew_menus
+        self._report_gaps()
+        for node in self._world.cluster:
+            if node.pool >= 0:
+                self._provisioner.launcher.enrol(node)
+        self._world.clock.run(self._disruption.loop())
+
+    def pods_refused(self) -> None:
+        self._provisioner.trigger()
+
+    def _follow(self, node: Node) -> None:
+        if node.name == self._world.why:
+            self._world.clock.run(watch(self._fleet, self._disruption, node))
+
+    def _report_gaps(self) -> None:
+        menus, report = self._fleet.menus, self._world.journal.report
+        for kind in menus.catalogue.types:
+            if not kind.offers:
+                reason = f"There is no price for {kind.name}, so it is never launched; import one."
+                report("missing-price", kind.name, reason)
+        for pool, menu in zip(menus.pools, menus.whole, strict=True):
+            if not menu:
+                reason = f"NodePool {pool.name} allows no instance type that has a price."
+                report("missing-price", pool.name, reason)
+        for requirements in (*menus.of_pools, *(wish.requirements for wish in menus.forms.wishes)):
+            for key, allowed in requirements.items():
+                if menus.taken_on_trust(key):
+                    reason = (
+                        f"No price list gives {allowed.written}; every type is taken to meet it."
+                    )
+                    report("not-modelled", allowed.written, reason)

@@ -1,0 +1,183 @@
+"""The nodes as Karpenter sees them: their pools, prices, budgets, and what protects them."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from hindsight.analysis.capacity.drain_rules import Rule
+from hindsight.analysis.capacity.selectors import spelled, spelled_labels
+from hindsight.analysis.replay import labels
+from hindsight.analysis.replay.cluster import Node, Pod
+from hindsight.analysis.replay.disruption_budgets import allowed_disruptions
+from hindsight.analysis.replay.karpenter.catalogue import ZONE_KEY, Catalogue
+from hindsight.analysis.replay.karpenter.forms import Forms
+from hindsight.analysis.replay.karpenter.menus import Menus, pool_requirements
+from hindsight.analysis.replay.karpenter_settings import KarpenterSettings
+from hindsight.analysis.replay.layout import BOOTING, COST_UNIT, LEAVING, READY, VACANT, Array
+from hindsight.analysis.replay.model import NodeRecord
+from hindsight.analysis.replay.world import World, listed_price
+from hindsight.analysis.units import SECOND_US, format_instant, from_micros
+
+NO_LIMIT = 1 << 62
+
+_CONTROL_PLANE = [
+    spelled(f"node-role.kubernetes.io/{role}") for role in ("control-plane", "master")
+]
+_DO_NOT_DISRUPT = spelled("karpenter.sh/do-not-disrupt")
+_LIMITED = (("cpu",), ("memory",), ("nvidia.com/gpu", "amd.com/gpu"), ("nodes",))
+
+
+class Kept(NamedTuple):
+    """Why a node, or a set of nodes, is not disrupted."""
+
+    rule: str
+    reason: str
+
+
+_BOOTING = Kept("booting", "It is not initialised yet.")
+_LEAVING = Kept("leaving", "It is being removed.")
+_NOMINATED = Kept("nominated", "Karpenter has planned a pod onto it in the last moments.")
+_PROTECTED = Kept("do-not-disrupt", "It is annotated karpenter.sh/do-not-disrupt.")
+_NEVER = Kept("consolidate-never", "Its NodePool has consolidateAfter: Never.")
+_WHEN_EMPTY = Kept("policy", "Its NodePool's policy is WhenEmpty, and it has pods.")
+_UNKNOWN_TYPE = Kept("unknown-instance-type", "Its instance type is in no price list.")
+
+
+class Fleet:
+    def __init__(self, world: World, settings: KarpenterSettings) -> None:
+        self.world, self.cluster, self.settings = world, world.cluster, settings
+        self.modern = settings.version != "1.13"
+        # The heaviest first, and of equals the last by name.
+        dynamic = (pool for pool in settings.pools if not pool.static)
+        self.pools = sorted(dynamic, key=lambda pool: (pool.weight, pool.name), reverse=True)
+        self.limits = [
+            [min(pool.limits.get(name, NO_LIMIT) for name in names) for names in _LIMITED]
+            for pool in self.pools
+        ]
+        self.forms = Forms(self.cluster.book, settings)
+        self.catalogue = Catalogue(world.inputs.instance_types, self._zones())
+        self.menus = Menus(self.catalogue, self.pools, self.forms, [])
+        self._broken: list[Node] = []
+
+    def _zones(self) -> set[str]:
+        """Those in which a price with no zone holds."""
+        zones = {record.zone for record in self.world.inputs.nodes if record.zone}
+        asked = [pool_requirements(pool) for pool in self.pools]
+        for requirements in (*asked, *(wish.requirements for wish in self.forms.wishes)):
+            if ZONE_KEY in requirements:
+                zones |= requirements[ZONE_KEY].only or set()
+        return zones
+
+    def renew_menus(self) -> None:
+        daemons = self.world.daemons.on_new_nodes()
+        self.menus = Menus(self.catalogue, self.pools, self.forms, daemons)
+
+    def pool_of(self, record: NodeRecord) -> int:
+        has = spelled_labels(record.labels)
+        roles = {*has, *(spelled(taint.key) for taint in record.taints)}
+        for number, pool in enumerate(self.pools):
+            if pool.assumed:
+                return number if roles.isdisjoint(_CONTROL_PLANE) else -1
+            if pool.name == has.get(spelled(labels.NODE_POOL), record.group):
+                return number
+        return -1
+
+    def enrol(self, node: Node) -> None:
+        """Fill in Karpenter's part of a managed node's row."""
+        record, row = node.record, self.cluster.nodes[node.slot]
+        number = self.catalogue.numbers.get((record.instance_type or "").lower(), -1)
+        listed = listed_price(self.catalogue.types[number], record) if number >= 0 else None
+        # It decides by today's offer, whatever the node is billed at.
+        row["price"] = (node.price or 0.0) if listed is None else listed
+        row["type"], row["spot"] = number, record.capacity_type == "spot"
+        row["protected"] = spelled_labels(record.annotations).get(_DO_NOT_DISRUPT) == "true"
+        if record.broken:
+            self._broken.append(node)
+        if number < 0:
+            what = record.instance_type or "an unknown type"
+            reason = (
+                f"{record.name} is of {what}, which is in no price list; it goes only if empty."
+            )
+            subject = record.instance_type or record.name
+            self.world.journal.report("unknown-instance-type", subject, reason)
+
+    def nominate(self, slots: Array) -> None:
+        window = max(2 * self.settings.batch_max, 10 * SECOND_US)
+        self.cluster.nodes["nominated_until"][slots] = self.cluster.now + window
+
+    def budgets(self, reason: str) -> list[int]:
+        """How many more nodes each pool may lose now."""
+        census, now = self.cluster.census, self.cluster.now
+        down = Counter(n.pool for n in self._broken if n.state == READY) if self._broken else None
+        left = []
+        for number, pool in enumerate(self.pools):
+            leaving = census[number, LEAVING]
+            allowed = allowed_disruptions(
+                pool.budgets, reason, now, census[number, READY] + leaving
+            )
+            left.append(max(allowed - leaving - (down[number] if down else 0), 0))
+        return left
+
+    def price(self, node: Node) -> float:
+        return float(self.cluster.nodes["price"][node.slot])
+
+    def disruption_cost(self, node: Node) -> float:
+        """1 for the node, and about 1 for each pod."""
+        return 1 + int(self.cluster.nodes["disruption"][node.slot]) / COST_UNIT
+
+    def pool_totals(self, pool: int) -> tuple[float, float]:
+        """The price and the disruption cost of all its nodes."""
+        nodes = self.cluster.nodes
+        members = (nodes["state"] != VACANT) & (nodes["pool"] == pool)
+        cost = np.count_nonzero(members) + nodes["disruption"][members].sum() / COST_UNIT
+        return float(nodes["price"][members].sum()), float(cost)
+
+    def is_empty(self, node: Node) -> bool:
+        return self.disruption_cost(node) <= 1 if self.modern else not node.pods
+
+    def settles_at(self, node: Node) -> int:
+        """When its `consolidateAfter` runs out."""
+        wait = self.pools[node.pool].consolidate_after if node.pool >= 0 else None
+        return int(self.cluster.nodes["last_event"][node.slot]) + wait if wait else -NO_LIMIT
+
+    def can_leave(self, pod: Pod) -> bool:
+        """Karpenter finds no new place for a pod that cannot be evicted."""
+        return bool(self.cluster.now >= pod.bound + self.cluster.shapes["stuck"][pod.shape.number])
+
+    def protection(self, node: Node) -> Kept | None:
+        """The first rule that keeps a managed node from being a candidate."""
+        row, pool = self.cluster.nodes[node.slot], self.pools[node.pool]
+        if node.state != READY:
+            return _BOOTING if node.state == BOOTING else _LEAVING
+        if row["nominated_until"] > self.cluster.now:
+            return _NOMINATED
+        if row["protected"]:
+            return _PROTECTED
+        if kept := self._protecting_pod(node):
+            return kept
+        if pool.consolidate_after is None:
+            return _NEVER
+        if not self.is_empty(node):
+            if row["type"] < 0:
+                return _UNKNOWN_TYPE
+            if pool.policy == "WhenEmpty":
+                return _WHEN_EMPTY
+        if self.cluster.now < self.settles_at(node):
+            changed = format_instant(from_micros(row["last_event"]))
+            return Kept("consolidate-after", f"Its pods changed at {changed}, too recently.")
+        return None
+
+    def _protecting_pod(self, node: Node) -> Kept | None:
+        allowances = self.cluster.allowances
+        for pod in (*node.pods, *node.daemons.values()):
+            shape = pod.shape
+            if shape.held_for and self.cluster.now < pod.bound + shape.held_for:
+                if shape.hold.rule == Rule.SEVERAL_PDBS:
+                    return Kept("pdb", f"A pod of {shape.name} is under several PDBs.")
+                return Kept("do-not-disrupt", f"A pod of {shape.name} is marked do-not-disrupt.")
+        for pod in node.pods:
+            for number in pod.shape.source.pdbs if pod.shape.hold.budgeted else ():
+                if allowances.spare[number] < 1:
+                    return Kept("pdb", f"PDB {allowances.pdbs[number].name} allows no eviction.")
+        return None
