@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight.analysis.kernel import kernel
+from hindsight.analysis.kernel import inlined, kernel
 from hindsight.jobs.pull.dialect import Dialect
 from hindsight.jobs.pull.state.runs import LONGEST_STEP_MS
 from hindsight.jobs.pull.usage.series import Measure, identify
@@ -130,7 +130,7 @@ def _one_container(
     return impossible
 
 
-@kernel
+@inlined
 def _move(source: Floats, target: Floats, higher_wins: bool) -> None:
     """Fill the minutes that `target` lacks, and empty `source`."""
     for i in range(len(source)):
@@ -139,7 +139,7 @@ def _move(source: Floats, target: Floats, higher_wins: bool) -> None:
         source[i] = np.nan
 
 
-@kernel
+@inlined
 def _add_gauge(times: Ints, values: Floats, start: int, peaks: Floats, held: Floats) -> int:
     impossible, before = 0, -1
     for i in range(len(times)):
@@ -192,7 +192,7 @@ def _add_counter(times: Ints, values: Floats, start: int, as_rate: bool, totals:
     return impossible
 
 
-@kernel
+@inlined
 def _is_glitch(times: Ints, values: Floats, i: int, most: float) -> bool:
     """One sample far off the line between its neighbours, as in 9000, 0, 9010: not a reset."""
     if i == 0 or i == len(times) - 1 or values[i - 1] <= values[i] <= values[i + 1]:

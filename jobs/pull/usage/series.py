@@ -38,7 +38,8 @@ class Identity(NamedTuple):
     measure: Measure
     anonymous: bool  # It names no cgroup, as on /metrics/resource; used where nothing else is.
     cgroup: str
-    scrape: str  # All other labels. Series that differ only in their core share it.
+    # Whether it is of one core, and all other labels, which the series of all cores share.
+    scrape: tuple[bool, list[tuple[str, str]]]
     position: int
 
 
@@ -73,8 +74,9 @@ def identify(all_labels: Sequence[Labels], dialect: Dialect) -> list[Identity]:
         if exporters and _target(labels) in exporters and not _is_container(labels):
             continue
         cgroup = labels.get("id") or labels.get("name", "")
-        per_core = labels.get("cpu", "total") != "total"
-        scrape = repr((per_core, sorted(pair for pair in labels.items() if pair[0] != "cpu")))
+        others = dict(labels)
+        per_core = others.pop("cpu", "total") != "total"
+        scrape = per_core, sorted(others.items())
         identities.append(Identity(container, measure, not cgroup, cgroup, scrape, position))
     return sorted(identities)
 
