@@ -53,7 +53,10 @@ def pod(
     sizes = zip(("cpu_request_cores", "memory_request_bytes", "gpu_request"), size, strict=True)
     return {
         **dict(zip(("namespace", "workload_kind", "workload"), workload, strict=True)),
-        "pod": name, "start_time": instant(start), "end_time": instant(end), **dict(sizes),
+        "pod": name,
+        "start_time": instant(start),
+        "end_time": instant(end),
+        **dict(sizes),
     }
 
 

@@ -23,6 +23,8 @@ _COMMANDS = {
     "recommend": "recommend",
     "explain": "explain",
     "waste": "waste",
+    "replay": "replay",
+    "sweep": "sweep",
     "sql": "sql",
 }
 

@@ -41,14 +41,15 @@ def test_what_each_threshold_does_to_a_flapping_hpa(flapping):
     eager = replay()
     assert (eager["nodes_launched"], eager["pods_evicted"]) == (3 * FLAPS, (4 + 3) * FLAPS)
 
-    # The merge saves 0.04 an hour, which is 13% of the two nodes. Refuse it, and no pod moves.
+    # The merge saves 0.04 an hour, which is 13% of the two nodes. Refuse it, and one pod moves
+    # in each flap: a ReplicaSet shrinks on its most crowded node, so the small one is drained.
     for threshold in (
         "costTolerance=0.05",
         "priceImprovement=0.15",
         "consolidationPolicy=Balanced",
     ):
         calm = replay(threshold)
-        assert (calm["nodes_launched"], calm["pods_evicted"]) == (FLAPS, 0), threshold
+        assert (calm["nodes_launched"], calm["pods_evicted"]) == (FLAPS, FLAPS), threshold
         # The small node is paid for its ten minutes, the validation and its minute to stop.
         assert calm["cost"] == pytest.approx(6 * 0.2 + FLAPS * 0.1 * 11.3 / 60, abs=0.01)
         assert calm["cost"] < eager["cost"]  # Paying for both nodes of each swap ate the saving.
@@ -138,7 +139,7 @@ def test_why_tells_what_kept_a_node_and_what_took_it(cluster):
     cluster.node("n1", "L")
     cluster.pod(1.5, "n1", start=0)
     rows = cluster.rows("replay", "--set", "consolidateAfter=10m", "--why", "n1")
-    assert "consolidateAfter" in rows[0]["rule"] + rows[0]["reason"]
+    assert rows[0]["rule"] == "consolidate-after"
     assert (rows[-1]["rule"], rows[-1]["move"]) == ("single-node", 1)
     assert "Did you mean n1?" in cluster.run("replay", "--why", "n11", code=2).stderr
 
