@@ -92,7 +92,7 @@ class Cluster:
         self.changed_at = inputs.start
         self.census: Counter[tuple[int, int]] = Counter()  # By pool and state.
         self.registered = 0  # The nodes that the scheduler sees.
-        self.bound_pods = 0
+        self.pod_count = 0  # Bound or not, but without daemons.
         self.keys = _topology_keys(self.book)
         self.domain_numbers: list[dict[str, int]] = [{} for _ in self.keys]
         self._asked = _asked_labels(self.book)
@@ -229,7 +229,6 @@ class Cluster:
             sign,
             when,
         )
-        self.bound_pods += sign
         self.version += 1
         self.changed_at = self.now
 

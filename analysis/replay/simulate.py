@@ -1,7 +1,7 @@
 """Replay demand through a scheduler and an autoscaler."""
 
 from hindsight.analysis.replay.karpenter.autoscaler import Karpenter
-from hindsight.analysis.replay.karpenter.reference import ReferenceSolver
+from hindsight.analysis.replay.karpenter.fast import FastSolver
 from hindsight.analysis.replay.karpenter_settings import KarpenterSettings
 from hindsight.analysis.replay.model import Inputs, Outcome
 from hindsight.analysis.replay.world import NoAutoscaler, World
@@ -14,4 +14,4 @@ def simulate(
     world = World(inputs, seed, why)
     if autoscaler is None:
         return world.run(NoAutoscaler())
-    return world.run(Karpenter(world, autoscaler, ReferenceSolver))
+    return world.run(Karpenter(world, autoscaler, FastSolver))

@@ -59,6 +59,7 @@ class Workloads:
         if replica.runs_for is not None or not self._interchangeable[replica.shape]:
             self._own[number] = pod
         cluster.pending.setdefault(shape, {})[pod] = None
+        cluster.pod_count += 1
         self._fresh.append(pod)
         if shape.source.pdbs:
             cluster.allowances.count(shape.source.pdbs, 1, 0)
@@ -85,6 +86,7 @@ class Workloads:
 
     def _delete(self, pod: Pod) -> None:
         cluster, shape, node = self._cluster, pod.shape, pod.node
+        cluster.pod_count -= 1
         if self._own.get(pod.replica) is pod:
             del self._own[pod.replica]
         if shape.source.pdbs:

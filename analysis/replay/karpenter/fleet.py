@@ -14,7 +14,7 @@ from hindsight.analysis.replay.karpenter.catalogue import ZONE_KEY, Catalogue
 from hindsight.analysis.replay.karpenter.forms import Forms
 from hindsight.analysis.replay.karpenter.menus import Menus, pool_requirements
 from hindsight.analysis.replay.karpenter_settings import KarpenterSettings
-from hindsight.analysis.replay.layout import BOOTING, COST_UNIT, LEAVING, READY, VACANT, Array
+from hindsight.analysis.replay.layout import BOOTING, COST_UNIT, LEAVING, READY, VACANT, ZONE, Array
 from hindsight.analysis.replay.model import NodeRecord
 from hindsight.analysis.replay.world import World, listed_price
 from hindsight.analysis.units import SECOND_US, format_instant, from_micros
@@ -56,13 +56,17 @@ class Fleet:
             for pool in self.pools
         ]
         self.forms = Forms(self.cluster.book, settings)
+        zones = (spelled_labels(r.labels).get(ZONE_KEY, r.zone) for r in world.inputs.nodes)
+        self.recorded_zones = set(filter(None, zones))
         self.catalogue = Catalogue(world.inputs.instance_types, self._zones())
+        for zone in self.catalogue.zones:  # So that both give a zone the same number.
+            self.cluster.domain(ZONE, zone)
         self.menus = Menus(self.catalogue, self.pools, self.forms, [])
         self._broken: list[Node] = []
 
     def _zones(self) -> set[str]:
         """Those in which a price with no zone holds."""
-        zones = {record.zone for record in self.world.inputs.nodes if record.zone}
+        zones = set(self.recorded_zones)
         asked = [pool_requirements(pool) for pool in self.pools]
         for requirements in (*asked, *(wish.requirements for wish in self.forms.wishes)):
             if ZONE_KEY in requirements:

@@ -86,7 +86,6 @@ class _Simulation:
                 if node.pool >= 0:
                     self._headroom[node.pool][resource] -= size
         rules = {rule for pod in pods for rule in fleet.forms.of[pod.shape.number][0].rules}
-        rules |= {rule for pod in pods for rule in fleet.forms.of[pod.shape.number][-1].rules}
         self._topology = Topology(fleet, staying, rules)
         self._claims: list[Claim] = []
         self._hosts: set[int] = set()
