@@ -32,7 +32,8 @@ keep = "90d"
 ```
 
 Windows are half-open, and a time with no zone is UTC. Analyses default to all stored history, and
-count `--since` back from its end, so the same database gives the same answer. Rows go to standard
+count `--since` back from its end, so the same database gives the same answer. A window is
+cut to stored history, but an imported pod or node with no `end_time` lasts until any `--end`. Rows go to standard
 output, and progress and warnings to standard error. In CSV, text that a spreadsheet would run as a
 formula gets a leading apostrophe, which `import` takes off again.
 

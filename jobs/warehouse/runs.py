@@ -73,7 +73,10 @@ class Notes(logging.Handler):
 
 
 def analysis_window(warehouse: Warehouse, asked: WindowSettings) -> Window:
-    """The window asked for. What is left open comes from stored history, not from the clock."""
+    """The window asked for, within stored history. What is left open never comes from the clock.
+
+    A stretch with no end lasts until any `--end`.
+    """
     if warehouse.row("pull/is_unfinished")["unfinished"]:
         raise InputError(
             f"a pull into {warehouse.settings.db} was interrupted, so its tables do not yet show "
@@ -87,13 +90,14 @@ def analysis_window(warehouse: Warehouse, asked: WindowSettings) -> Window:
         )
     end = asked.end or span["end_time"]
     start = asked.start or (end - asked.since if asked.since else span["start_time"])
-    if start >= span["end_time"] or end <= span["start_time"]:
+    known_until = end if span["is_open"] else span["end_time"]
+    if start >= min(end, known_until) or end <= span["start_time"]:
         raise NotEnoughData(
             f"the window misses the stored history, which runs from "
             f"{format_instant(span['start_time'])} to {format_instant(span['end_time'])}. "
             "Change --start, --end or --since."
         )
-    return Window(max(start, span["start_time"]), min(end, span["end_time"]))
+    return Window(max(start, span["start_time"]), min(end, known_until))
 
 
 @contextmanager

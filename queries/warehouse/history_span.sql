@@ -1,4 +1,5 @@
--- One row: where stored history starts, the time of its last row, and where that row stops holding.
+-- One row: where stored history starts, the time of its last row, where that row stops holding,
+-- and whether some stretch has no end.
 WITH stretches AS (
     SELECT start_time, end_time FROM pods
     UNION ALL SELECT start_time, end_time FROM nodes
@@ -18,5 +19,6 @@ spans (first_us, last_us, end_us) AS (
 SELECT
     make_timestamptz(min(first_us)) AS start_time,
     make_timestamptz(max(last_us)) AS last_time,
-    make_timestamptz(max(end_us)) AS end_time
+    make_timestamptz(max(end_us)) AS end_time,
+    EXISTS (FROM stretches WHERE end_time IS NULL) AS is_open
 FROM spans;
