@@ -84,11 +84,14 @@ class Case:
 
     def pod(self, cores, node=None, *, start=None, end=None, count=1, runs_for=None, **more):
         shape = self.shape(cores, **more)
-        start = at((-HOUR if node else 0) if start is None else start)
-        runs_for = runs_for and runs_for * SECOND_US
         for _ in range(count):
-            name = f"pod-{len(self.replicas)}"
-            self.replicas.append(Replica(shape, start, at(end), node, name, runs_for))
+            self.replica(
+                shape, node, (-HOUR if node else 0) if start is None else start, end, runs_for
+            )
+
+    def replica(self, shape, node, start, end=None, runs_for=None):
+        name, runs_for = f"pod-{len(self.replicas)}", runs_for and runs_for * SECOND_US
+        self.replicas.append(Replica(shape, at(start), at(end), node, name, runs_for))
 
     def daemon(self, cores, start=None, end=None, **more):
         shape = self.shape(cores, kind="DaemonSet", **more)

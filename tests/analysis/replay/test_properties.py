@@ -1,0 +1,132 @@
+"""What must hold of every replay, on seeded random clusters."""
+
+import math
+import pickle
+from collections import Counter
+
+import pytest
+
+from hindsight.analysis.replay.karpenter.autoscaler import Karpenter
+from hindsight.analysis.replay.karpenter.fast import FastSolver
+from hindsight.analysis.replay.karpenter_settings import karpenter_settings
+from hindsight.analysis.replay.layout import READY
+from hindsight.analysis.replay.simulate import simulate
+from hindsight.analysis.replay.world import World
+from hindsight.analysis.units import MINUTE_US
+from support.random_clusters import LENGTH, random_case
+from support.replay_cases import with_reference_solver
+
+SEEDS = range(40)
+
+
+def scenario(seed):
+    case, pools, overrides = random_case(seed)
+    return case.inputs(LENGTH), karpenter_settings(pools, overrides)
+
+
+def share(amount, whole):
+    return math.ceil(int(amount[:-1]) * whole / 100) if isinstance(amount, str) else amount
+
+
+class AuditedWorld(World):
+    """Checks the cluster after every event, from the pods themselves and not from its arrays."""
+
+    def _settle(self, autoscaler):
+        super()._settle(autoscaler)
+        for node in self.cluster:
+            held = [pod.shape.source.requests for pod in (*node.pods, *node.daemons.values())]
+            for resource, size in enumerate(node.record.allocatable):
+                assert sum(requests[resource] for requests in held) <= size
+        now, shapes = self.cluster.now, self.inputs.shapes
+        wanted = Counter(
+            replica.shape
+            for replica in self.inputs.replicas
+            if replica.runs_for is None and replica.start <= now < replica.end
+        )
+        there = (pod.shape.number for pod in self.pods())
+        assert Counter(n for n in there if shapes[n].workload.kind != "Job") == wanted
+
+    def pods(self):
+        groups = (*self.cluster.pending.values(), *(node.pods for node in self.cluster))
+        return [pod for group in groups for pod in group]
+
+    def _evict(self, pod, node, move):
+        now, start_up = self.cluster.now, self.inputs.delays.pod_start
+        assert node.state != READY
+        if "karpenter.sh/do-not-disrupt" in pod.shape.source.annotations:
+            assert now >= pod.bound + 10 * MINUTE_US
+        for number in pod.shape.source.pdbs:
+            covered = [each for each in self.pods() if each.shape is pod.shape]
+            up = [each for each in covered if each.node and now >= each.bound + start_up]
+            down = len(covered) - len([each for each in up if each is not pod])
+            assert down <= share(self.inputs.pdbs[number].max_unavailable, len(covered))
+        super()._evict(pod, node, move)
+
+
+def assert_budgets_hold(inputs, settings, outcome):
+    nodes = {node.name: node for node in outcome.nodes}
+    pools = {pool.name: pool for pool in settings.pools}
+    taken = set()
+    for move in outcome.moves:
+        taken |= set(move.removed)
+        if move.rule in ("provisioning", "expiry"):
+            continue
+        for name in {
+            "default" if settings.pools[0].assumed else nodes[n].group for n in move.removed
+        }:
+            members = {
+                node.name
+                for node in outcome.nodes
+                if (pools[name].assumed or node.group == name)
+                and node.start + node.launched * inputs.delays.node_start <= move.time
+                and (node.end is None or node.end >= move.time)
+            }
+            going = [n for n in members & taken if nodes[n].end != move.time]
+            budget = pools[name].budgets[0]
+            assert len(going) <= share(
+                f"{budget.nodes}%" if budget.percent else budget.nodes, len(members)
+            )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_node_is_overfilled_no_pod_lost_and_no_pdb_or_budget_broken(seed):
+    inputs, settings = scenario(seed)
+    world = AuditedWorld(inputs, seed)
+    outcome = world.run(Karpenter(world, settings, FastSolver))
+    assert_budgets_hold(inputs, settings, outcome)
+    assert 0 < outcome.cost_lower_bound <= outcome.cost
+    assert outcome.pods_evicted == sum(len(move.evicted) for move in outcome.moves)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_fast_solver_makes_the_same_moves_as_the_plain_one(seed):
+    inputs, settings = scenario(seed)
+    assert simulate(inputs, settings, seed) == with_reference_solver(inputs, settings, seed)
+
+
+def test_the_random_clusters_call_on_every_rule():
+    moves = [move for seed in SEEDS for move in simulate(*scenario(seed), seed).moves]
+    assert {(move.rule, move.action) for move in moves} == {
+        ("provisioning", "launch"),
+        ("emptiness", "delete"),
+        ("expiry", "delete"),
+        *((rule, act) for rule in ("single-node", "multi-node") for act in ("delete", "replace")),
+    }
+
+
+def test_a_seed_gives_one_result_and_seeds_differ():
+    inputs, settings = scenario(3)
+    first = simulate(inputs, settings, 1)
+    assert simulate(*pickle.loads(pickle.dumps((inputs, settings))), 1) == first
+    assert any(simulate(inputs, settings, seed) != first for seed in range(2, 6))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_asking_why_changes_nothing_and_covers_the_nodes_life(seed):
+    inputs, settings = scenario(seed)
+    plain = simulate(inputs, settings, seed)
+    node = plain.nodes[len(plain.nodes) // 2]
+    asked = simulate(inputs, settings, seed, why=node.name)
+    assert (asked.moves, asked.nodes) == (plain.moves, plain.nodes)
+    starts, ends = ([getattr(v, edge) for v in asked.verdicts] for edge in ("start", "end"))
+    assert [node.start, *ends] == [*starts, node.end or inputs.end]
