@@ -1,6 +1,7 @@
 """What can be wrong within one row, and the words for it."""
 
 import re
+from itertools import product
 from typing import NamedTuple
 
 from hindsight.jobs.sources.files.specs import Kind, TableSpec
@@ -18,10 +19,12 @@ _EXAMPLES: dict[Kind, str] = {
     "flag": "is not true or false. Write one of them, or leave it empty.",
     "time": "is not a time. Write it like 2026-01-09T12:30:00Z or 2026-01-09 13:30 +01:00.",
 }
-_OTHER_UNITS: dict[Kind, tuple[str, str, str]] = {
-    "bytes": ("max({0}) BETWEEN 64 AND 262144", "is never above 256Ki", "Mi"),
-    "cores": ("avg({0}) FILTER ({0} BETWEEN 0 AND 1e6) > 200", "averages over 200 cores", "m"),
-}
+# The kind of column, a sign that it is in another unit, the words for that, and the likely unit.
+_OTHER_UNITS: tuple[tuple[Kind, str, str, str], ...] = (
+    ("bytes", "max({0}) BETWEEN 0.001 AND 64", "is never above 64 bytes", "Gi"),
+    ("bytes", "max({0}) BETWEEN 64 AND 262144", "is never above 256Ki", "Mi"),
+    ("cores", "avg({0}) FILTER ({0} BETWEEN 0 AND 1e6) > 200", "averages over 200 cores", "m"),
+)
 
 
 class Check(NamedTuple):
@@ -63,9 +66,9 @@ def _range_checks(column: str, kind: Kind, spec: TableSpec) -> list[tuple[str, s
 def column_doubts(spec: TableSpec, given: set[str]) -> list[Check]:
     """Conditions on whole columns whose values could be true, but suggest a slip."""
     doubts = [Check(*doubt) for doubt in spec.doubts]
-    for column, kind in spec.columns.items():
-        if column in given and kind in _OTHER_UNITS and "pod" in spec.columns:
-            condition, sign, unit = _OTHER_UNITS[kind]
+    hints = _OTHER_UNITS if "pod" in spec.columns else ()
+    for column, (kind, condition, sign, unit) in product(spec.columns, hints):
+        if column in given and spec.columns[column] == kind:
             cure = f"import it into a new --db with --map {column}=THEIRS:{unit}"
             complaint = f"{sign}. If it is in another unit, {cure}."
             doubts.append(Check(column, condition.format(column), complaint))

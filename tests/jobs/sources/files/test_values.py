@@ -172,3 +172,8 @@ def test_a_namespace_that_cannot_exist_is_pointed_out(hindsight):
 def test_values_that_suggest_another_unit_are_pointed_out(hindsight, column, unit):
     result = hindsight("import", "usage", saved(usage_of(column, [250, 512])))
     assert f"--map {column}=THEIRS:{unit}" in result.stderr
+
+
+def test_memory_in_gibibytes_is_pointed_out(hindsight):
+    result = hindsight("import", "usage", saved(usage_of("memory_bytes", [0.5, 1.5])))
+    assert "--map memory_bytes=THEIRS:Gi" in result.stderr
