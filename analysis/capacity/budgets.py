@@ -33,7 +33,7 @@ class Coverage:
 
 def budget_coverage(history: ClusterHistory, budgets: Sequence[Budget]) -> Coverage:
     pods = history.pods
-    cover, sets = numbered([(), *_covering(pods.specs, budgets)])
+    cover, sets = numbered([(), *covering_budgets(pods.specs, budgets)])
     pod_cover = cover[1:][pods.spec]
     order = np.argsort(pod_cover, kind="stable")
     rows_of_set = np.split(order, np.searchsorted(pod_cover[order], np.arange(1, len(sets))))
@@ -49,7 +49,7 @@ def budget_coverage(history: ClusterHistory, budgets: Sequence[Budget]) -> Cover
     return Coverage(cover[1:], sets, *np.vstack(spent).T)
 
 
-def _covering(pods: Sequence[PodSpec], budgets: Sequence[Budget]) -> list[tuple[int, ...]]:
+def covering_budgets(pods: Sequence[PodSpec], budgets: Sequence[Budget]) -> list[tuple[int, ...]]:
     """By selector. Where that or a pod's labels are unknown, a budget named after its workload."""
     index = SelectorIndex(
         (number, budget.namespace, budget.spec["selector"])

@@ -25,7 +25,7 @@ from hindsight.jobs.replay.shapes import (
     read_shapes,
 )
 from hindsight.jobs.warehouse.runs import Run
-from hindsight.jobs.waste.audit_inputs import _pod_templates
+from hindsight.jobs.waste.audit_inputs import pod_templates
 from hindsight.jobs.waste.price_settings import PriceSettings
 from hindsight.jobs.waste.wording import listed
 
@@ -105,7 +105,7 @@ def _find_gaps(run: Run, assumptions: Assumptions) -> timedelta:
 def _read_pods(run: Run, assumptions: Assumptions) -> list[Stretch]:
     """Also makes the TEMP table `replay_pods`."""
     warehouse = run.warehouse
-    with warehouse.lend(pod_templates=_pod_templates(run)):
+    with warehouse.lend(pod_templates=pod_templates(run)):
         warehouse.execute(
             "replay/pods",
             **vars(run.window),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from hindsight.analysis.capacity.budgets import Budget, _covering
+from hindsight.analysis.capacity.budgets import Budget, covering_budgets
 from hindsight.analysis.capacity.cluster_history import PodSpec
 from hindsight.analysis.capacity.selectors import requirements, spelled, spelled_labels
 from hindsight.analysis.capacity.taints import Taint
@@ -168,7 +168,7 @@ def _pdbs(
     ]
     if not budgets:
         return [], [()] * len(shapes)
-    covers = _covering([_for_selectors(shape) for shape in shapes], budgets)
+    covers = covering_budgets([_for_selectors(shape) for shape in shapes], budgets)
     used = {number for cover in covers for number in cover}
     if idle := [f"{b.namespace}/{b.name}" for n, b in enumerate(budgets) if n not in used]:
         assumptions.note(

@@ -71,7 +71,7 @@ def read_inputs(run: Run, startup_taints: Collection[str]) -> AuditInputs | None
     table = warehouse.relation("audit/node_arrays").to_arrow_table()
     if not len(table):
         return None
-    with warehouse.lend(pod_templates=_pod_templates(run)):
+    with warehouse.lend(pod_templates=pod_templates(run)):
         warehouse.execute("audit/pods", start=window.start, end=window.end)
     nodes, pods = _nodes(table, startup_taints), _pods(run)
     groups = dict(zip(nodes.group.tolist(), table["node_group"].to_pylist(), strict=True))
@@ -178,7 +178,7 @@ def _pods(run: Run) -> Pods:
     )
 
 
-def _pod_templates(run: Run) -> pa.Table:
+def pod_templates(run: Run) -> pa.Table:
     rows = []
     for row in run.warehouse.rows("audit/pod_templates"):
         template = json.loads(row["template"])
