@@ -116,6 +116,12 @@ def _analyse(current: Run, stages: Stages) -> None:
     if workloads := shown_workloads(current.warehouse.rows, current.run_id):
         with _stage("explainer"):
             explain_workloads(current, stages.recommender, stages.recommend, workloads)
+    if stages.sweep.sweep is not False:
+        from hindsight.jobs.replay.default_sweep import default_sweep
+
+        with _stage("sweep"):
+            taints = stages.audit.startup_taint
+            default_sweep(current, stages.sweep, stages.prices, stages.teams, taints)
     for table in RESULT_TABLES:
         _clear_unless_written(current, table)
 

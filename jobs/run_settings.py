@@ -9,6 +9,7 @@ from hindsight.jobs.pull.dialect import LabelSettings
 from hindsight.jobs.pull.settings import PullSettings
 from hindsight.jobs.pull.state.metrics import StateSettings
 from hindsight.jobs.recommend.settings import RecommendSettings
+from hindsight.jobs.replay.settings import DefaultSweepSettings
 from hindsight.jobs.settings import WindowSettings
 from hindsight.jobs.sources.kubernetes.settings import KubernetesSettings
 from hindsight.jobs.sources.prometheus.settings import PrometheusSettings
@@ -43,3 +44,4 @@ class Stages:
     teams: TeamSettings = field(default_factory=TeamSettings)
     ledger: LedgerSettings = field(default_factory=LedgerSettings)
     audit: AuditSettings = field(default_factory=AuditSettings)
+    sweep: DefaultSweepSettings = field(default_factory=DefaultSweepSettings)

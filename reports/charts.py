@@ -1,4 +1,4 @@
-"""Charts over time, as inline SVG.
+"""Charts, as inline SVG.
 
 No name from the cluster is drawn: titles and legends are HTML. Each paint is a variable of the
 style sheet, so that one drawing serves light, dark and print.
@@ -19,7 +19,7 @@ Mark = Literal["area", "line", "dashes", "crosses"]
 
 MOST_STEPS = 168
 
-_WIDTH, _HEIGHT = 520, 190
+_WIDTH, _HEIGHT, _TALL = 520, 190, 320
 _PADDING = {"left": 50, "right": 26, "top": 26, "bottom": 26}
 _TICK_HOURS = (1 / 60, 1 / 12, 0.25, 0.5, 1, 2, 3, 6, 12, 24, 48, 72, 96, 168, 336)
 _MOST_TICKS = 5.5
@@ -125,12 +125,61 @@ def time_chart(traces: Sequence[Trace], *, unit: str, top: float, about: str) ->
     steps = [step for trace in traces for step in trace.steps]
     start, end = min(step.start for step in steps), max(step.end for step in steps)
     top = top or 1
+    # The layers join afterwards, since Altair would take longer to check their points than to draw.
+    layers = [_layer(trace, top) for trace in traces]
+    return _drawn(layers, _time_axis(start, end), _value_axis(unit, top), about)
+
+
+class Dot(NamedTuple):
+    across: float
+    value: float
+    label: str
+    on_front: bool
+    ringed: bool
+
+
+def front_chart(dots: Sequence[Dot], *, across: str, unit: str, about: str) -> Markup:
+    """A scatter in which less is better on both axes, with a line through the Pareto front."""
+    low, high = min(dot.value for dot in dots), max(dot.value for dot in dots)
+    room = max(high - low, high / 50) / 6 or 1
+    widest = max(dot.across for dot in dots) or 4
+    x = alt.X(
+        "across",
+        type="quantitative",
+        scale={"domain": [-widest / 25, widest * 1.08], "nice": False},
+        axis={"title": across, "tickCount": 5, "tickMinStep": 1, "format": ",d", "grid": False},
+    )
+    y = _value_axis(unit, high).scale(domain=[max(low - room, 0), high + room], nice=False)
+    front = [dot for dot in dots if dot.on_front]
+    point = {"type": "point", "size": 70, "opacity": 1, "strokeWidth": 0}
+    marks = [
+        (front, {"type": "line", "stroke": "var(--target)", "strokeWidth": 1.25}),
+        ([dot for dot in dots if not dot.on_front], point | {"fill": "var(--reserved)"}),
+        (front, point | {"fill": "var(--target)"}),
+        (
+            [dot for dot in dots if dot.ringed],
+            point | {"size": 230, "stroke": "var(--request)", "strokeWidth": 1},
+        ),
+        (dots, {"type": "text", "dy": -15, "fill": "var(--ink)", "text": {"expr": "datum.label"}}),
+    ]
+    layers = [{"data": {"values": [d._asdict() for d in own]}, "mark": mark} for own, mark in marks]
+    return _drawn(layers, x, y, about, height=_TALL, padding=_PADDING | {"bottom": 46})
+
+
+def _drawn(
+    layers: Sequence[object],
+    x: alt.X,
+    y: alt.Y,
+    about: str,
+    height: int = _HEIGHT,
+    padding: dict[str, int] = _PADDING,
+) -> Markup:
     ink = {f"{part}Color": "var(--faint-ink)" for part in ("label", "title", "domain", "tick")}
     frame = alt.LayerChart(
         layer=[],
-        width=_WIDTH - _PADDING["left"] - _PADDING["right"],
-        height=_HEIGHT - _PADDING["top"] - _PADDING["bottom"],
-        padding=_PADDING,
+        width=_WIDTH - padding["left"] - padding["right"],
+        height=height - padding["top"] - padding["bottom"],
+        padding=padding,
         autosize="none",
         background="transparent",
         config={
@@ -138,12 +187,10 @@ def time_chart(traces: Sequence[Trace], *, unit: str, top: float, about: str) ->
             "view": {"stroke": None},
             "axis": ink | {"gridColor": "var(--rule)", "labelPadding": 5, "labelFlush": False},
         },
-    ).encode(x=_time_axis(start, end), y=_value_axis(unit, top))
-    # The layers join afterwards, since Altair would take longer to check their points than to draw.
-    layers = [_layer(trace, top) for trace in traces]
+    ).encode(x=x, y=y)
     svg = vl_convert.vegalite_to_svg(
         frame.to_dict(validate=False) | {"layer": layers}, allowed_base_urls=[]
     )
     opening = Markup('<svg class="chart" role="img" aria-label="{}" viewBox="0 0 {} {}">')
     drawing = _EXCESS_DIGITS.sub("", svg.partition(">")[2].replace(' aria-hidden="true"', ""))
-    return opening.format(about, _WIDTH, _HEIGHT) + Markup(drawing)
+    return opening.format(about, _WIDTH, height) + Markup(drawing)

@@ -11,6 +11,7 @@ from hindsight.reports import capacity, overview, wording
 from hindsight.reports.costs import SOURCES, Costs
 from hindsight.reports.figures import figures
 from hindsight.reports.node_groups import node_groups
+from hindsight.reports.replays import sweep_of
 from hindsight.reports.results import Results
 from hindsight.reports.workloads import mismatches
 
@@ -28,13 +29,18 @@ def page_content(results: Results) -> dict[str, Any]:
     charts = {each.resource: capacity.capacity_chart(results, each) for each in breakdowns}
     leading = [each for each in breakdowns if each.resource != "gpu"]
     headline, shown = overview.headline(leading), figures(results, leading, costs)
+    caveats = list(overview.caveats(results, leading, costs, coverage))
+    sweep = sweep_of(results.rows("replays"), costs)
+    if sweep and sweep.figure:
+        shown, caveats = [sweep.figure, *shown], [*caveats, sweep.caveat]
     return {
         "results": results,
         "summary": overview.summary(results, headline, shown),
         "headline": headline,
         "figures": shown,
         "leading": leading,
-        "caveats": list(overview.caveats(results, leading, costs, coverage)),
+        "caveats": caveats,
+        "sweep": sweep,
         "breakdowns": breakdowns,
         "capacity_charts": {resource: chart for resource, chart in charts.items() if chart},
         "stranded": results.rows("stranded"),
@@ -56,6 +62,7 @@ def render_page(content: dict[str, Any], files: Sequence[str]) -> str:
     """A section with nothing to show is left out; Data quality says why."""
     sections = {
         "capacity": ("Capacity", content["breakdowns"]),
+        "replay": ("Replay", content["sweep"]),
         "requests": ("Requests", content["recommendations"]),
         "teams": ("Teams", content["teams"]),
         "groups": ("Node groups", content["node_groups"]),

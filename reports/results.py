@@ -14,6 +14,7 @@ RESULT_TABLES = (
     *("workload_costs", "team_costs", "unmet_demand", "set_aside_nodes", "node_prices"),
     *("node_group_packing", "instance_type_ranking", "node_group_findings"),
     *("node_blockers", "blocker_costs"),
+    *("replays", "replay_nodes", "replay_moves", "replay_evictions"),
 )
 
 # What marks the warnings of a source that failed, and of a stage that had too little data.

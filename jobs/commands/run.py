@@ -6,6 +6,7 @@ from hindsight.jobs.pull.dialect import LabelSettings
 from hindsight.jobs.pull.settings import PullSettings
 from hindsight.jobs.pull.state.metrics import StateSettings
 from hindsight.jobs.recommend.settings import RecommendSettings
+from hindsight.jobs.replay.settings import DefaultSweepSettings
 from hindsight.jobs.run_settings import ReportSettings, Stages
 from hindsight.jobs.settings import DatabaseSettings, WindowSettings
 from hindsight.jobs.sources.kubernetes.settings import KubernetesSettings
@@ -30,6 +31,7 @@ def command(
     teams: TeamSettings,
     ledger: LedgerSettings,
     audit: AuditSettings,
+    sweep: DefaultSweepSettings,
     recommend: RecommendSettings,
     recommender: RecommenderFlags,
 ) -> None:
@@ -53,5 +55,6 @@ def command(
         teams=teams,
         ledger=ledger,
         audit=audit,
+        sweep=sweep,
     )
     run(database, stages, report.out)

@@ -45,7 +45,7 @@ def read_catalogue(
             types[name] = _as_observed(seen[name], zones, for_sale=not imported)
     if not imported and not offerings and types:
         assumptions.note(
-            f"Only the {plural(len(types), 'instance type')} that really ran can be launched. "
+            f"Only the instance types that really ran can be launched: {listed(sorted(types))}. "
             "`hindsight import prices` offers more."
         )
     priced = [replace(node, price_per_hour=_price(node, types)) for node in records]

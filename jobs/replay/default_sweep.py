@@ -21,10 +21,8 @@ from hindsight.jobs.waste.price_settings import PriceSettings
 
 _LONGEST = timedelta(days=7)
 _SHORTEST = timedelta(hours=1)
-# By the pods that come and go, which is what a replay's time grows with.
-_MOST_PODS_FOR_SEEDS = 2_000
+# A replay's time grows with the pods that come and go.
 _MOST_PODS_UNASKED = 200_000
-_SEEDS = 3
 
 
 def default_sweep(
@@ -44,13 +42,12 @@ def default_sweep(
         _check_time(watched, "pods and nodes were watched for")
         pods, grid = len(history.inputs.replicas), default_grid({})
         _check_pods(pods, settings)
-        seeds = _SEEDS if pods <= _MOST_PODS_FOR_SEEDS else 1
         log.info(
             f"Replaying {plural(pods, 'pod')} over "
             f"{format_duration(run.window.end - run.window.start)} under "
             f"{plural(len(grid), 'setting')} of Karpenter. --no-sweep leaves this out."
         )
-        replay(run, history, ReplaySettings(seeds=seeds), grid, teams)
+        replay(run, history, ReplaySettings(), grid, teams)
     except InputError as error:  # Such as a faulty NodePool, which is no reason to lose the report.
         raise NotEnoughData(str(error)) from None
 

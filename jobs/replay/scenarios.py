@@ -31,9 +31,9 @@ _DEFAULT_GRID: tuple[Overrides, ...] = (
     *(
         {"consolidationPolicy": policy, "consolidateAfter": wait}
         for policy in ("WhenEmptyOrUnderutilized", "Balanced")
-        for wait in ("0s", "5m", "30m")
+        for wait in ("0s", "15m")
     ),
-    {"consolidationPolicy": "WhenEmpty", "consolidateAfter": "5m"},
+    {"consolidationPolicy": "WhenEmpty", "consolidateAfter": "15m"},
 )
 
 _MOST_SCENARIOS = 1000

@@ -17,7 +17,7 @@ from hindsight.jobs.warehouse.runs import Run
 from hindsight.reports.replay_trust import calibration
 from hindsight.reports.wording import UNKNOWN, money, number
 
-_MOST_TEAMS = 3
+_MOST_TEAMS = 2
 
 
 def print_scenarios(run: Run, findings: Findings, row_format: RowFormat, *, compared: bool) -> None:
@@ -64,23 +64,28 @@ def _remarks(run: Run, findings: Findings) -> Iterator[str]:
 
 
 def _print_readable(findings: Findings, compared: bool) -> None:
-    rows = findings.rows
-    lines = [_line(row, compared) for row in rows]
+    """A sweep's rows go by the values that were varied, which are shorter than their names."""
+    settings = _varied(findings).drop_columns(["place", "scenario"]).to_pylist()
+    lines = []
+    for row, varied in zip(findings.rows, settings, strict=True):
+        heading = {name + "*" * is_proposal(name): text or "" for name, text in varied.items()}
+        marks = ["baseline"] * (row["is_baseline"] and bool(varied))
+        marks += ["pareto"] * bool(compared and row["pareto"])
+        named = {"scenario": row["scenario"] + " *" * bool(row["proposed_settings"])}
+        lines.append((heading or named) | _line(row, ", ".join(marks)))
     if findings.history.observed:
-        lines.insert(0, _observed_line(rows[0]))
+        lines.insert(0, {next(iter(lines[0])): "(observed)"} | _observed_line(findings.rows[0]))
     names = [name for name in lines[-1] if any(line.get(name) for line in lines)]
-    words = ("scenario", "front", "evicted_by_team")
     cells = [[line.get(name, "") for name in names] for line in lines]
-    for column, name in enumerate(names):
-        width = max(len(name), *(len(line[column]) for line in cells))
-        for line in cells if name not in words else ():
+    for column in range(names.index("cost"), names.index("pending_min") + 1):
+        width = max(len(names[column]), *(len(line[column]) for line in cells))
+        for line in cells:
             line[column] = line[column].rjust(width)
     print_table(names, cells)
 
 
 def _observed_line(row: Row) -> dict[str, str]:
     return {
-        "scenario": "(what really happened)",
         "cost": money(row["observed_cost"], row["currency"]),
         "node_hours": number(row["observed_node_hours"]),
         "launched": f"{row['observed_nodes_launched']:,}",
@@ -88,13 +93,12 @@ def _observed_line(row: Row) -> dict[str, str]:
     }
 
 
-def _line(row: Row, compared: bool) -> dict[str, str]:
+def _line(row: Row, marks: str) -> dict[str, str]:
     cost, evicted = money(row["cost"], row["currency"]), f"{row['pods_evicted']:,}"
     teams = list(json.loads(row["evictions_by_team"]).items())
     shown = [f"{team} {count:,}" for team, count in teams[:_MOST_TEAMS]]
     several = row["seeds"] > 1
     return {
-        "scenario": row["scenario"] + (" *" if row["proposed_settings"] else ""),
         "cost": cost,
         "cost_spread": money(row["cost_spread"], row["currency"]) if several else "",
         "saving": _saving(row),
@@ -103,8 +107,8 @@ def _line(row: Row, compared: bool) -> dict[str, str]:
         "removed": f"{row['nodes_removed']:,}",
         "evicted": evicted,
         "churn_spread": f"{row['churn_spread']:,}" if several else "",
-        "pending_minutes": number(row["pod_pending_seconds"] / 60),
-        "front": "pareto" if compared and row["pareto"] else "",
+        "pending_min": number(row["pod_pending_seconds"] / 60),
+        "note": marks,
         "evicted_by_team": ", ".join(shown + ["…"] * (len(teams) > _MOST_TEAMS)),
     }
 

@@ -13,7 +13,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from hindsight.analysis.replay.model import Inputs
-from hindsight.analysis.replay.simulate import simulate
+from hindsight.analysis.units import MINUTE_US
 from hindsight.jobs.console import progress
 from hindsight.jobs.errors import InputError
 from hindsight.jobs.replay.outcomes import Result, as_result
@@ -21,7 +21,7 @@ from hindsight.jobs.replay.scenarios import Scenario
 
 # A worker takes about a second and a half to import and to load its kernels.
 _SECONDS_WORTH_WORKERS = 4
-_REPLICAS_WORTH_WORKERS = 10_000
+_WORK_WORTH_WORKERS = 10_000  # Pods and minutes, which take about as long each to replay.
 
 
 class Task(NamedTuple):
@@ -32,6 +32,8 @@ class Task(NamedTuple):
 
 
 def _replay(inputs: Inputs, task: Task) -> Result:
+    from hindsight.analysis.replay.simulate import simulate  # Slow, and only a worker may need it.
+
     inputs = replace(inputs, delays=replace(inputs.delays, **task.scenario.delays))
     outcome = simulate(inputs, task.scenario.autoscaler, task.seed, task.why)
     return as_result(task.scenario.name, outcome, inputs, in_detail=task.in_detail)
@@ -48,7 +50,8 @@ def replay_all(inputs: Inputs, tasks: Sequence[Task], workers: int | None) -> li
 
 
 def _results(inputs: Inputs, tasks: Sequence[Task], workers: int | None) -> Iterator[Result]:
-    worth_it = workers is not None or len(inputs.replicas) >= _REPLICAS_WORTH_WORKERS
+    work = len(inputs.replicas) + (inputs.end - inputs.start) // MINUTE_US
+    worth_it = workers is not None or work >= _WORK_WORTH_WORKERS
     for done, task in enumerate(tasks):
         left = len(tasks) - done
         if worth_it and (processes := min(workers or _cores(), left)) > 1:

@@ -93,10 +93,13 @@ def test_a_sweep_crosses_settings_and_marks_the_front(flapping, hindsight):
 def test_the_table_is_short_and_marks_what_upstream_lacks(flapping):
     result = flapping.run("sweep", "--vary", "costTolerance=0,0.05")
     header, _, observed, baseline, proposed = result.stdout.splitlines()
-    assert header.split()[:2] == ["scenario", "cost"]
-    assert observed.startswith("(what really happened)")
-    assert baseline.startswith("baseline ")
-    assert proposed.startswith("costTolerance=0.05 *")
+    assert header.split()[:2] == ["costTolerance*", "cost"]
+    assert observed.split()[:2] == ["(observed)", "$0.20"]
+    assert (baseline.split()[0], proposed.split()[0]) == ("0", "0.05")
+    # The default budget allows no merge of two nodes, so there is nothing for a threshold to stop.
+    assert ("baseline, pareto" in baseline, proposed.split()[2]) == (True, "tie")
+    asked = flapping.run("replay", "--set", "costTolerance=0.05").stdout.splitlines()
+    assert [line.split("  ")[0] for line in asked[-2:]] == ["baseline", "costTolerance=0.05 *"]
     assert max(map(len, result.stdout.splitlines())) <= 120
     assert "not in upstream Karpenter: costTolerance" in result.stderr
 
