@@ -20,10 +20,15 @@ _EXAMPLES: dict[Kind, str] = {
     "time": "is not a time. Write it like 2026-01-09T12:30:00Z or 2026-01-09 13:30 +01:00.",
 }
 # The kind of column, a sign that it is in another unit, the words for that, and the likely unit.
-_OTHER_UNITS: tuple[tuple[Kind, str, str, str], ...] = (
+_Hint = tuple[Kind, str, str, str]
+_OTHER_UNITS_OF_PODS: tuple[_Hint, ...] = (
     ("bytes", "max({0}) BETWEEN 0.001 AND 64", "is never above 64 bytes", "Gi"),
     ("bytes", "max({0}) BETWEEN 64 AND 262144", "is never above 256Ki", "Mi"),
     ("cores", "avg({0}) FILTER ({0} BETWEEN 0 AND 1e6) > 200", "averages over 200 cores", "m"),
+)
+_OTHER_UNITS_OF_MACHINES: tuple[_Hint, ...] = (
+    ("bytes", "max({0}) BETWEEN 0.001 AND 2047", "is never above 2Ki", "Gi"),
+    ("bytes", "max({0}) BETWEEN 2047 AND 1048575", "is never above 1Mi", "Mi"),
 )
 
 
@@ -66,7 +71,7 @@ def _range_checks(column: str, kind: Kind, spec: TableSpec) -> list[tuple[str, s
 def column_doubts(spec: TableSpec, given: set[str]) -> list[Check]:
     """Conditions on whole columns whose values could be true, but suggest a slip."""
     doubts = [Check(*doubt) for doubt in spec.doubts]
-    hints = _OTHER_UNITS if "pod" in spec.columns else ()
+    hints = _OTHER_UNITS_OF_PODS if "pod" in spec.columns else _OTHER_UNITS_OF_MACHINES
     for column, (kind, condition, sign, unit) in product(spec.columns, hints):
         if column in given and spec.columns[column] == kind:
             cure = f"import it into a new --db with --map {column}=THEIRS:{unit}"

@@ -177,3 +177,12 @@ def test_values_that_suggest_another_unit_are_pointed_out(hindsight, column, uni
 def test_memory_in_gibibytes_is_pointed_out(hindsight):
     result = hindsight("import", "usage", saved(usage_of("memory_bytes", [0.5, 1.5])))
     assert "--map memory_bytes=THEIRS:Gi" in result.stderr
+
+
+@pytest.mark.parametrize(("memory", "unit"), [(256, "Gi"), (16384, "Mi")])
+def test_a_node_of_a_few_bytes_is_pointed_out(hindsight, memory, unit):
+    columns = (
+        "cpu_capacity_cores,cpu_allocatable_cores,memory_capacity_bytes,memory_allocatable_bytes"
+    )
+    text = f"node,start_time,{columns}\nn1,2026-01-01,4,4,{memory},{memory}"
+    assert f"--map memory_capacity_bytes=THEIRS:{unit}" in hindsight.load("nodes", text).stderr
