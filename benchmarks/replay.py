@@ -73,9 +73,13 @@ def constraints(number: int) -> Row:
         {},
         {"nodeSelector": {"kubernetes.io/arch": "amd64"}},
         {"nodeSelector": {"topology.kubernetes.io/zone": ZONES[number % 3]}},
-        {"affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [apart]}}},
+        {
+            "affinity": {
+                "podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [apart]}
+            }
+        },
         {"topologySpreadConstraints": [own | spread | {"maxSkew": 1}]},
-    ]  # fmt: skip
+    ]
     return rules[number % len(rules)]
 
 

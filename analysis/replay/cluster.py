@@ -1,6 +1,6 @@
 """The nodes and pods of one instant, as objects for Python and as arrays for kernels."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from random import Random
@@ -13,10 +13,11 @@ from hindsight.analysis.capacity.selectors import NODE_NAME, Labels, matches, re
 from hindsight.analysis.capacity.taints import Taint, tolerated
 from hindsight.analysis.replay import layout
 from hindsight.analysis.replay.cluster_kernels import move_pod
-from hindsight.analysis.replay.labels import HOSTNAME, ZONE_LABEL, selectable
+from hindsight.analysis.replay.labels import HOSTNAME, ZONE_LABEL, Selectable
 from hindsight.analysis.replay.layout import READY, VACANT, Array, grown
 from hindsight.analysis.replay.model import Inputs, NodeRecord
 from hindsight.analysis.replay.pdbs import Allowances, blocks_for_ever
+from hindsight.analysis.replay.pinned import Pinned
 from hindsight.analysis.replay.shapes import Manner, Shape, ShapeBook
 
 WORD = 64  # Slots come in whole words, so that a set of nodes can be a row of bits.
@@ -86,11 +87,15 @@ class Cluster:
         self.book = ShapeBook(inputs)
         self.allowances = Allowances(inputs.pdbs)
         self.types = {kind.name.lower(): kind for kind in inputs.instance_types}
+        self._selectable = Selectable(self.types)
         self.pending: dict[Shape, dict[Pod, None]] = {}
         self.pending_version = 0
         self.version = 0  # Rises when a pod is bound or deleted, or a node changes state.
         self.changed_at = inputs.start
-        self.census: Counter[tuple[int, int]] = Counter()  # By pool and state.
+        # How many nodes each pool has in each state.
+        self.census: dict[int, list[int]] = defaultdict(lambda: [0] * 4)
+        self.most_domains = 0
+        self._move_pod = Pinned(move_pod)
         self.registered = 0  # The nodes that the scheduler sees.
         self.pod_count = 0  # Bound or not, but without daemons.
         self.keys = _topology_keys(self.book)
@@ -134,7 +139,9 @@ class Cluster:
         size = before + -(-more // WORD) * WORD
         self.at_slot += [None] * (size - before)
         self._vacant += range(before, size)
+        self.most_domains = max(self.most_domains, size)
         self.nodes = grown(self.nodes, [size])
+        self._free = self.nodes[["cpu", "memory", "gpu", "slots"]]
         self.held = grown(self.held, [size, self.held.shape[1]])
         self.tally = grown(self.tally, [len(self.tally), size])
         self.suits = grown(self.suits, [len(self.suits), size])
@@ -152,26 +159,26 @@ class Cluster:
             if not self._vacant:
                 self._add_slots(len(self.at_slot) // 4)
             slot = self._vacant.pop(self.random.randrange(len(self._vacant)))
-        labels = selectable(record, self.types.get((record.instance_type or "").lower()))
+        labels = self._selectable.of(record)
         look, self.suits[:, slot] = self._look(labels, record.taints)
         self.domains[layout.HOST, slot] = slot
         for key, row in self.keys.items():
             if row != layout.HOST:
                 self.domains[row, slot] = self.domain(row, labels[key]) if key in labels else -1
-        version = self.nodes["version"][slot]
-        self.nodes[slot] = 0
-        row = self.nodes[slot]
-        row["cpu"], row["memory"], row["gpu"], row["slots"] = record.allocatable
-        row["cpu_allocatable"], row["memory_allocatable"] = record.allocatable[:2]
-        row["cpu_capacity"], row["memory_capacity"], row["gpu_capacity"] = record.capacity[:3]
-        row["version"], row["pool"], row["created"] = version + 1, pool, record.start
-        row["closed"] = record.broken or record.cordoned
+        self.nodes[slot] = (
+            *(VACANT, *record.allocatable, *record.allocatable[:2], 0, 0, 0, 0),
+            *(self.version + 1, 0, 0, record.start, *record.capacity[:3]),
+            *(pool, -1, 0, 0.0, record.broken or record.cordoned, False, False, False),
+        )
         node = self.at_slot[slot] = Node(record, labels, slot, look, pool, price)
-        self.census[pool, VACANT] += 1
         return node
 
     def domain(self, key: int, value: str) -> int:
-        return self.domain_numbers[key].setdefault(value, len(self.domain_numbers[key]))
+        numbers = self.domain_numbers[key]
+        if value not in numbers:
+            numbers[value] = len(numbers)
+            self.most_domains = max(self.most_domains, len(numbers))
+        return numbers[value]
 
     def _look(self, labels: Labels, taints: tuple[Taint, ...]) -> tuple[int, Array]:
         seen = (
@@ -187,8 +194,8 @@ class Cluster:
         return self._looks[seen]
 
     def set_state(self, node: Node, state: int) -> None:
-        self.census[node.pool, node.state] -= 1
-        self.census[node.pool, state] += 1
+        self.census[node.pool][node.state] -= 1
+        self.census[node.pool][state] += 1
         self.registered += (state >= READY) - (node.state >= READY)
         self.nodes["state"][node.slot] = node.state = state
         self.touch()
@@ -203,7 +210,7 @@ class Cluster:
 
     def free(self, node: Node) -> tuple[int, int, int, int]:
         """Millicores, bytes, thousandths of a GPU and pod slots."""
-        free: tuple[int, int, int, int] = self.nodes.item(node.slot)[1:5]
+        free: tuple[int, int, int, int] = self._free.item(node.slot)
         return free
 
     def bind(self, pod: Pod, node: Node, when: int) -> None:
@@ -217,7 +224,7 @@ class Cluster:
         self._move(pod, node, -1, self.now)
 
     def _move(self, pod: Pod, node: Node, sign: int, when: int) -> None:
-        move_pod(
+        self._move_pod.call(
             self.nodes,
             self.held,
             self.tally,

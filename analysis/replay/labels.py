@@ -1,6 +1,7 @@
 """The labels that a node has by virtue of its type and place."""
 
 import re
+from collections.abc import Hashable, Mapping
 
 from hindsight.analysis.capacity.instance_types import architecture_of, provider_of
 from hindsight.analysis.capacity.selectors import NODE_NAME, spelled, spelled_labels
@@ -50,17 +51,28 @@ def type_labels(kind: InstanceType) -> dict[str, str | None]:
     return labels | dict(kind.labels)
 
 
-def selectable(node: NodeRecord, kind: InstanceType | None) -> dict[str, str]:
-    """What selectors see. History often lacks the labels that every real node has."""
-    implied = {SYSTEM: "linux", ARCHITECTURE: architecture_of(node.instance_type) or "amd64"}
-    known = {
-        HOSTNAME: node.name,
-        INSTANCE_TYPE: node.instance_type,
-        ZONE_LABEL: node.zone,
-        CAPACITY_TYPE: node.capacity_type,
-    }
-    labels = spelled_labels(implied | {CAPACITY_TYPE: "on-demand"})
-    for layer in (type_labels(kind) if kind else {}, known, node.labels):
-        labels |= spelled_labels(layer)
-    older = {old: labels[new] for old, new in ALIASES.items() if new in labels}
-    return older | labels | {NODE_NAME: node.name}
+class Selectable:
+    """What selectors see of a node. History often lacks the labels that every real node has."""
+
+    def __init__(self, types: Mapping[str, InstanceType]) -> None:
+        self._types = types
+        self._known: dict[Hashable, dict[str, str]] = {}
+
+    def of(self, node: NodeRecord) -> dict[str, str]:
+        key = node.instance_type, node.zone, node.capacity_type, *node.labels.items()
+        if key not in self._known:
+            self._known[key] = self._nameless(node)
+        return {spelled(HOSTNAME): node.name, NODE_NAME: node.name, **self._known[key]}
+
+    def _nameless(self, node: NodeRecord) -> dict[str, str]:
+        kind = self._types.get((node.instance_type or "").lower())
+        usual = {SYSTEM: "linux", ARCHITECTURE: "amd64", CAPACITY_TYPE: "on-demand"}
+        recorded = {
+            ARCHITECTURE: architecture_of(node.instance_type),
+            INSTANCE_TYPE: node.instance_type,
+            ZONE_LABEL: node.zone,
+            CAPACITY_TYPE: node.capacity_type,
+        }
+        labels = spelled_labels(usual) | spelled_labels(recorded)
+        labels |= spelled_labels(type_labels(kind) if kind else {}) | spelled_labels(node.labels)
+        return {old: labels[new] for old, new in ALIASES.items() if new in labels} | labels

@@ -38,9 +38,9 @@ NODE = record(
     " cpu_allocatable memory_allocatable"
     " cpu_scored memory_scored"  # Requests, with the scheduler's stand-ins for unset ones.
     " count movable"  # Its pods, and those of them that are no daemons.
-    " version last_event disruption"
+    " version last_event disruption created cpu_capacity memory_capacity gpu_capacity"
     # From here on the autoscaler's. `pool` and `type` are -1 if there is none.
-    " pool type nominated_until created cpu_capacity memory_capacity gpu_capacity",
+    " pool type nominated_until",
     real="price",
     flags="closed stamped spot protected",
 )

@@ -7,6 +7,7 @@ import numpy as np
 from hindsight.analysis.replay import layout
 from hindsight.analysis.replay.cluster import Cluster, Node
 from hindsight.analysis.replay.layout import AVOID, HOST, NEED, SOFT_SPREAD, SPREAD, WEIGH, ZONE
+from hindsight.analysis.replay.pinned import Pinned
 from hindsight.analysis.replay.scheduler_kernels import FOUND, best_slot
 from hindsight.analysis.replay.shapes import Shape
 
@@ -19,6 +20,7 @@ class Scheduler:
         self._start = 0  # Where the next search begins.
         self._found = np.zeros(0, FOUND)
         self._count = 0
+        self._best_slot = Pinned(best_slot)
         # The shapes that may come to fit because of what happens on another node.
         self.entangled: set[Shape] = set()
         rules: list[tuple[int, ...]] = []
@@ -57,7 +59,7 @@ class Scheduler:
         cluster = self._cluster
         if len(self._found) < len(cluster.at_slot):
             self._found = np.zeros(len(cluster.at_slot), FOUND)
-        slot, self._start, self._count = best_slot(
+        slot, self._start, self._count = self._best_slot.call(
             cluster.nodes,
             cluster.suits,
             cluster.tally,
@@ -66,6 +68,7 @@ class Scheduler:
             self._rule_rows,
             self._found,
             shape.number,
+            cluster.most_domains,
             cluster.registered,
             self._start,
             cluster.random.random(),

@@ -8,7 +8,6 @@ from hindsight.analysis.kernel import inlined, kernel
 from hindsight.analysis.replay.cluster_kernels import UNSET_BYTES, UNSET_MILLICORES
 from hindsight.analysis.replay.layout import (
     AVOID,
-    HOST,
     NEED,
     READY,
     SOFT_SPREAD,
@@ -212,21 +211,24 @@ def best_slot(
     all_rules: Array,
     found: Array,
     number: int,
+    width: int,
     registered: int,
     start: int,
     draw: float,
 ) -> tuple[int, int, int]:
-    """The chosen slot or -1, where the next search begins, and how many nodes were feasible."""
+    """The chosen slot or -1, where the next search begins, and how many nodes were feasible.
+
+    No topology key has more than `width` domains.
+    """
     shape = shapes[number]
     suits, rules = all_suits[shape.manner], all_rules[shape.first_rule : shape.end_rule]
-    width, kinds = len(nodes), 0
+    kinds = 0
     for index in range(len(rules)):
         kinds |= 1 << rules[index].kind
-        if rules[index].key != HOST:
-            width = max(width, domains[rules[index].key].max() + 1)
     counts, summary = np.zeros((len(rules), 2, width), np.int32), np.zeros(len(rules), np.int64)
     for index in range(len(rules)):
-        summary[index] = _count(nodes, suits, tally, domains, rules, index, counts[index])
+        if rules[index].kind <= SPREAD:
+            summary[index] = _count(nodes, suits, tally, domains, rules, index, counts[index])
     # In a large cluster the search stops once it has found enough feasible nodes.
     enough = max(100, registered * max(5, 50 - registered // 125) // 100)
     count, slot = 0, start
@@ -241,6 +243,11 @@ def best_slot(
         slot = slot + 1 if slot + 1 < len(nodes) else 0
         if count == enough:
             break
+    if count < 2:
+        return found[0].slot if count else -1, slot, count
+    for index in range(len(rules)):
+        if rules[index].kind > SPREAD:
+            _count(nodes, suits, tally, domains, rules, index, counts[index])
     _score_nodes(nodes, suits, shape, found[:count])
     if kinds & (1 << WEIGH):
         _score_pod_affinity(rules, counts, domains, found[:count])

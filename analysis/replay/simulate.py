@@ -1,5 +1,9 @@
 """Replay demand through a scheduler and an autoscaler."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from hindsight.analysis.replay.karpenter.autoscaler import Karpenter
 from hindsight.analysis.replay.karpenter.fast import FastSolver
 from hindsight.analysis.replay.karpenter_settings import KarpenterSettings
@@ -12,6 +16,17 @@ def simulate(
 ) -> Outcome:
     """The same arguments give the same outcome. With no autoscaler, nodes follow their records."""
     world = World(inputs, seed, why)
-    if autoscaler is None:
-        return world.run(NoAutoscaler())
-    return world.run(Karpenter(world, autoscaler, FastSolver))
+    with _no_collection():
+        return world.run(Karpenter(world, autoscaler, FastSolver) if autoscaler else NoAutoscaler())
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """A replay makes millions of objects and next to no cycles, so looking for some is waste."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

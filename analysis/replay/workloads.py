@@ -27,7 +27,7 @@ class Workloads:
         # Where a ReplicaSet's pods run. The node that got one last comes last.
         self._hosts: dict[Shape, dict[Node, list[Pod]]] = defaultdict(dict)
         self._interchangeable = [shape.interchangeable for shape in cluster.book.shapes]
-        self._fresh: list[Pod] = []
+        self.fresh: list[Pod] = []  # Not yet tried.
         self.freed: dict[Node, None] = {}  # Nodes on which there may be new room.
 
     def new_pod(self, shape: Shape, replica: int = -1) -> Pod:
@@ -60,7 +60,7 @@ class Workloads:
             self._own[number] = pod
         cluster.pending.setdefault(shape, {})[pod] = None
         cluster.pod_count += 1
-        self._fresh.append(pod)
+        self.fresh.append(pod)
         if shape.source.pdbs:
             cluster.allowances.count(shape.source.pdbs, 1, 0)
         return pod
@@ -146,34 +146,36 @@ class Workloads:
 
     def schedule(self) -> bool:
         """Try new pods, and those for which room may have come. True if a new one found none."""
-        cluster, fresh = self._cluster, self._fresh
-        if not (fresh or self.freed):
+        cluster, fresh, entangled = self._cluster, self.fresh, self.scheduler.entangled
+        if not cluster.pending:
+            self.fresh, self.freed = [], {}
             return False
-        shapes = {pod.shape for pod in fresh}
-        if self.freed and cluster.pending:
-            shapes |= self._hopeful()
-        self._fresh, self.freed = [], {}
-        while self._try(shapes):
-            shapes = self.scheduler.entangled.intersection(cluster.pending)
-        refused = [pod for pod in fresh if pod in cluster.pending.get(pod.shape, ())]
-        for pod in refused:
-            pod.refused = True
-        cluster.pending_version += len(refused)
-        return bool(refused)
+        shapes = self._hopeful() if self.freed else set()
+        self.fresh, self.freed = [], {}
+        for pod in fresh:
+            shapes.add(pod.shape)
+        while shapes and self._try(shapes) and entangled:
+            shapes = entangled.intersection(cluster.pending)
+        before = cluster.pending_version
+        for pod in fresh:
+            if pod.node is None and pod in cluster.pending.get(pod.shape, ()):
+                pod.refused = True
+                cluster.pending_version += 1
+        return cluster.pending_version > before
 
     def _hopeful(self) -> set[Shape]:
         cluster = self._cluster
-        shapes = self.scheduler.entangled.intersection(cluster.pending)
-        rooms = [cluster.free(node) for node in self.freed if node.state == READY]
-        if len(rooms) > 8:  # Asking the scheduler is quicker.
+        if len(self.freed) > 8:  # Asking the scheduler is quicker.
             return set(cluster.pending)
-        for cpu, memory, _, _ in rooms:
-            cpu, memory = max(cpu, 0), max(memory, 0)
-            shapes.update(
-                shape
-                for shape in cluster.pending
-                if shape.source.requests[0] <= cpu and shape.source.requests[1] <= memory
-            )
+        shapes = self.scheduler.entangled.intersection(cluster.pending)
+        for node in self.freed:
+            if node.state == READY:
+                cpu, memory, _, _ = cluster.free(node)
+                cpu, memory = max(cpu, 0), max(memory, 0)
+                for shape in cluster.pending:
+                    requests = shape.source.requests
+                    if requests[0] <= cpu and requests[1] <= memory:
+                        shapes.add(shape)
         return shapes
 
     def _try(self, shapes: set[Shape]) -> bool:

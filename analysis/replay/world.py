@@ -61,6 +61,7 @@ class World:
     def __init__(self, inputs: Inputs, seed: int, why: str | None = None) -> None:
         self.inputs, self.why = inputs, why
         self.clock = Clock()
+        self.undrained: dict[Node, None] = {}  # Closed nodes that may still have pods.
         self.journal = Journal(inputs)
         self.cluster = Cluster(inputs, Random(seed))
         self.workloads = Workloads(inputs, self.cluster, self.clock, self.journal)
@@ -80,7 +81,8 @@ class World:
             while times[position] == now:
                 (workloads.arrive if arrivals[position] else workloads.depart)(replicas[position])
                 position += 1
-            self._settle(autoscaler)
+            if workloads.fresh or workloads.freed:
+                self._settle(autoscaler)
         return self._finish()
 
     def _settle(self, autoscaler: Autoscaler) -> None:
@@ -194,6 +196,7 @@ class World:
     def close(self, node: Node, move: OpenMove) -> None:
         """Taint a node that is to go."""
         self.cluster.set_state(node, LEAVING)
+        self.undrained[node] = None
         if node.name == self.why:
             self.journal.verdict(self.cluster.now, move.rule, move.reason, move.number)
 
@@ -215,21 +218,21 @@ class World:
             pause = min(2 * pause, _LONGEST_RETRY)
         for pod in list(node.pods):
             self._evict(pod, node, move)
+        del self.undrained[node]
         yield cluster.now + self.inputs.delays.node_stop
         self._stop(node)
 
     def _evict_some(self, node: Node, move: OpenMove) -> bool:
         """Ordinary pods first, and then critical ones. True once nothing holds the node."""
-        for critical in (False, True):
+        for critical in (False, True) if node.pods else ():
             held = False
-            for pod in [
-                p for p in node.pods if (p.shape.priority >= _CRITICAL_PRIORITY) == critical
-            ]:
+            for pod in list(node.pods):
+                if (pod.shape.priority >= _CRITICAL_PRIORITY) != critical:
+                    continue
                 if self._held(pod):
                     held = True
-                elif (
-                    pod.shape.hold.budgeted
-                ):  # The others tolerate the taint, and go with the node.
+                # One that is not budgeted tolerates the taint, and goes with the node.
+                elif pod.shape.hold.budgeted:
                     self._evict(pod, node, move)
             if held:
                 return False

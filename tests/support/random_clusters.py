@@ -50,12 +50,16 @@ def random_constraints(random, own, other):
     affinities = [
         {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [zones]}}},
         {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [team, zones]}}},
-        {"nodeAffinity": {PREFERRED: [{"weight": 5, "preference": team}, {"weight": 9, "preference": zones}]}},
+        {
+            "nodeAffinity": {
+                PREFERRED: [{"weight": 5, "preference": team}, {"weight": 9, "preference": zones}]
+            }
+        },
         {"podAntiAffinity": {REQUIRED: [term(app, random.choice([HOST, HOST, ZONE]))]}},
         {"podAntiAffinity": {PREFERRED: weighted}},
         {"podAffinity": {PREFERRED: weighted}},
         {"podAffinity": {REQUIRED: [term(app, key)]}},
-    ]  # fmt: skip
+    ]
     return random.choice(
         [
             {"nodeSelector": random.choice([{ZONE: random.choice(ZONES)}, {"team": "blue"}])},
@@ -65,10 +69,15 @@ def random_constraints(random, own, other):
             {"topologySpreadConstraints": [hard | {"minDomains": random.randint(2, 4)}]},
             {"topologySpreadConstraints": [hard | {"nodeTaintsPolicy": "Honor"}]},
             {"topologySpreadConstraints": [hard | {"nodeAffinityPolicy": "Ignore"}]},
-            {"topologySpreadConstraints": [soft | {"topologyKey": HOST}, hard | {"topologyKey": ZONE}]},
+            {
+                "topologySpreadConstraints": [
+                    soft | {"topologyKey": HOST},
+                    hard | {"topologyKey": ZONE},
+                ]
+            },
             *({"affinity": affinity} for affinity in affinities),
         ]
-    )  # fmt: skip
+    )
 
 
 def random_pools(random):
@@ -76,7 +85,9 @@ def random_pools(random):
         return []
     budgets = [{"nodes": random.choice(["1", "2", "30%", "100%"])}]
     if random.random() < 0.3:
-        budgets.append({"nodes": "0", "reasons": ["Empty"], "schedule": "*/20 * * * *", "duration": "5m"})  # fmt: skip
+        budgets.append(
+            {"nodes": "0", "reasons": ["Empty"], "schedule": "*/20 * * * *", "duration": "5m"}
+        )
     requirements = [
         [],
         [one_of(ZONE, "a", "b")],

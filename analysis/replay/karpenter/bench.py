@@ -15,10 +15,10 @@ OPEN, STARTING, SETTLED = range(3)  # The rows of `masks`: ready, booting, past 
 UNASKED = -2  # In `joined`, where -1 says that the pod may not join.
 
 CONTROL = record(
-    "epoch trial changes waiting extras"  # `epoch` counts refreshes, and `changes` the log.
-    " claims hosts unplaced"  # What the last trial came to.
+    "claims hosts unplaced needs_booting_node"  # What the last trial came to.
+    " epoch trial changes waiting extras"  # `epoch` counts refreshes, and `changes` the log.
     " asked_menu asked_wish first_zone_wish mark",
-    flags="modern spot_to_spot needs_booting_node",
+    flags="modern spot_to_spot",
 )
 POOL = record(
     "menu wait lifetime first_variety end_variety turn"  # -1 is no menu, and Never.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hindsight.analysis.replay.cluster import Node
-from hindsight.analysis.replay.karpenter.catalogue import ON_DEMAND
+from hindsight.analysis.replay.karpenter.catalogue import ON_DEMAND, SPOT
 from hindsight.analysis.replay.karpenter.fleet import Fleet, Kept
 from hindsight.analysis.replay.karpenter.solver import PENDING, Claim, Plan
 
@@ -70,14 +70,16 @@ def _cheaper(fleet: Fleet, nodes: Sequence[Node], claim: Claim, price: float) ->
             return _DEARER
         menu = menu.spot_only
     types = claim.types & (menu.launch_price < price)
-    if not types.any():
+    if not np.count_nonzero(types):
         return _DEARER
     # Were spot sold out, the fall-back to on-demand might cost more than the old nodes.
-    if menu.capacity_types[ON_DEMAND] and (types & menu.sold_as_spot).any() and menu.spot_only:
+    both = SPOT in menu.by_price and menu.capacity_types[ON_DEMAND]
+    if both and (types & menu.sold_as_spot).any() and menu.spot_only:
         menu, types = menu.spot_only, types & menu.sold_as_spot
     if len(nodes) > 1:
-        rows = fleet.cluster.nodes[[node.slot for node in nodes]]
-        types &= menu.launch_price < rows["price"][types[rows["type"]]].min(initial=np.inf)
+        numbers = fleet.cluster.nodes["type"]
+        same = [fleet.price(node) for node in nodes if types[numbers[node.slot]]]
+        types &= menu.launch_price < min(same, default=np.inf)
         if not types.any():
             return _SAME_TYPE
     claim = Claim(menu, claim.total, types, claim.min_values)

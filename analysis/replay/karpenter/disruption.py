@@ -39,8 +39,8 @@ class Disruption:
     def loop(self) -> Iterator[int]:
         yield self._cluster.now
         while True:
-            acted = yield from self._pass()
-            yield self._cluster.now + (0 if acted else POLLING)
+            if not (yield from self._pass()):
+                yield self._cluster.now + POLLING
 
     def _cluster_state(self) -> tuple[int, int]:
         """A method that found nothing rests until this changes, which it does every 5 minutes."""
@@ -137,7 +137,7 @@ class Disruption:
         plan, wanted = self._solver.solve(still), command.replacement
         if obstacle(plan) or bool(plan.claims) != bool(wanted):
             return None
-        return None if wanted and (wanted.types & ~plan.claims[0].types).any() else command
+        return None if wanted and np.count_nonzero(wanted.types > plan.claims[0].types) else command
 
     def _execute(self, rule: Rule, command: Command) -> None:
         world, nodes, now = self._world, command.nodes, self._cluster.now

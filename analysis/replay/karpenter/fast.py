@@ -1,6 +1,7 @@
 """The solver that replays use: kernels, with the plain solver for what they leave undecided."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -23,12 +24,17 @@ from hindsight.analysis.replay.karpenter.tables import (
     zone_bits,
 )
 from hindsight.analysis.replay.layout import VACANT, ZONE, Array, grown
+from hindsight.analysis.replay.pinned import Pinned
 from hindsight.analysis.replay.shapes import Shape
+
+_ORDER = attrgetter("order")
+_NO_SLOTS = np.zeros(0, np.int64)
 
 
 class FastSolver:
     def __init__(self, fleet: Fleet) -> None:
         self._fleet, self._cluster = fleet, fleet.cluster
+        self._rank, self._search = Pinned(rank), Pinned(search)
         self._plain = ReferenceSolver(fleet)
         self._tables = FormWriter(fleet).tables()
         self._welcomes: dict[int, list[bool]] = {}  # By look and wish.
@@ -70,6 +76,10 @@ class FastSolver:
         self._ranking: Array = np.zeros(slots, bench.RANK)
         self._ranking["slot"] = np.arange(slots)
         self._lists = np.zeros((4, slots), np.int64)
+        self._rows, self._result = list(self._lists), control.view(np.int64)[:4]
+        queue, self._waiting = self._bench.queues[WAITING], control["waiting"]
+        queue["role"] = PENDING
+        self._waiting_orders, self._waiting_shapes = queue["order"], queue["shape"]
         self._nodes_seen, self._pending_seen = 0, -1
         self._menus_of: Menus | None = None
 
@@ -108,13 +118,11 @@ class FastSolver:
             self._welcome_new_nodes()
         if self._pending_seen != cluster.pending_version:
             self._pending_seen = cluster.pending_version
-            waiting = sorted(
-                (pod.order, shape.number, PENDING, 0, False)
-                for shape, pods in cluster.pending.items()
-                for pod in pods
-            )
-            self._bench.queues[WAITING, : len(waiting)] = waiting
-            self._control["waiting"] = len(waiting)
+            pods = [pod for waiting in cluster.pending.values() for pod in waiting]
+            pods.sort(key=_ORDER)
+            self._waiting_orders[: len(pods)] = [pod.order for pod in pods]
+            self._waiting_shapes[: len(pods)] = [pod.shape.number for pod in pods]
+            self._waiting[0] = len(pods)
 
     def _welcome_new_nodes(self) -> None:
         for node in self._all_nodes[self._nodes_seen :]:
@@ -124,56 +132,49 @@ class FastSolver:
                 self._bench.welcome[:, node.slot] = self._welcomes[node.look]
         self._nodes_seen = len(self._all_nodes)
 
-    def _answer_question(self) -> bool:
-        """Work out the menu that a kernel has stopped to ask for, if it has."""
-        if (asked := self._control["asked_menu"]) < 0:
-            return False
-        menu, wish, wishes = (
-            self._menus[asked],
-            self._control["asked_wish"],
-            self._fleet.forms.wishes,
-        )
-        if wish < len(wishes):
+    def _work_out(self, asked: int) -> None:
+        """What becomes of a menu, which a kernel has stopped to ask."""
+        menu, wishes = self._menus[asked], self._fleet.forms.wishes
+        if (wish := self._control["asked_wish"]) < len(wishes):
             answer = self._number(menu.joined(wishes[wish]))
         else:
             zone = self._fleet.catalogue.zones[wish - len(wishes)]
             answer = self._number(menu.narrowed({ZONE_KEY: one_of([zone])}))
         self._bench.joined[asked, wish], self._control["asked_menu"] = answer, -1
-        return True
+
+    def _searched(self, mode: int, slots: Ints, low: int, high: int) -> int:
+        while True:
+            answer, asked = self._search.call(
+                self._bench, mode, slots, low, high, self._cluster.now
+            )
+            if asked < 0:
+                return answer
+            self._work_out(asked)
+            low, high = answer if mode == SINGLES else low, answer if mode == PREFIXES else high
 
     def candidates(self) -> Candidates:
         self._catch_up()
-        lists = self._lists
-        empty, rest = rank(self._bench, self._ranking, lists, self._cluster.now)
-        return Candidates(lists[0, :empty], lists[1, :rest], lists[2, :rest], lists[3, :rest])
+        empty, rest = self._rank.call(self._bench, self._ranking, self._lists, self._cluster.now)
+        empties, slots, pools, turns = self._rows
+        return Candidates(empties[:empty], slots[:rest], pools[:rest], turns[:rest])
 
     def next_single(self, slots: Ints, first: int) -> int:
-        while True:
-            first = search(self._bench, SINGLES, slots, first, len(slots) - 1, self._cluster.now)
-            if not self._answer_question():
-                return first
+        return self._searched(SINGLES, slots, first, len(slots) - 1)
 
     def next_prefix(self, slots: Ints, low: int, high: int) -> int:
-        while True:
-            high = search(self._bench, PREFIXES, slots, low, high, self._cluster.now)
-            if not self._answer_question():
-                return high
+        return self._searched(PREFIXES, slots, low, high)
 
     def solve(self, removed: Sequence[Node] = ()) -> Plan:
         self._catch_up()
-        slots = np.array([node.slot for node in removed], np.int64)
-        while True:
-            ending = search(self._bench, SOLVE, slots, 0, 0, self._cluster.now)
-            if not self._answer_question():
-                break
-        if ending == UNDECIDED:
+        slots = np.array([node.slot for node in removed], np.int64) if removed else _NO_SLOTS
+        if self._searched(SOLVE, slots, 0, 0) == UNDECIDED:
             return self._plain.solve(removed)
-        b, control = self._bench, self._control
+        claims, hosts, unplaced, needs_booting_node = self._result.tolist()
         return Plan(
-            [self._claim(number) for number in range(control["claims"])],
-            b.hosts[: control["hosts"]].copy(),
-            self._unplaced(removed) if control["unplaced"] else [],
-            bool(control["needs_booting_node"]),
+            list(map(self._claim, range(claims))),
+            self._bench.hosts[:hosts].copy(),
+            self._unplaced(removed) if unplaced else [],
+            bool(needs_booting_node),
         )
 
     def _claim(self, number: int) -> Claim:

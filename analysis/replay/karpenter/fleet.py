@@ -1,6 +1,5 @@
 """The nodes as Karpenter sees them: their pools, prices, budgets, and what protects them."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from hindsight.analysis.replay.karpenter.catalogue import ZONE_KEY, Catalogue
 from hindsight.analysis.replay.karpenter.forms import Forms
 from hindsight.analysis.replay.karpenter.menus import Menus, pool_requirements
 from hindsight.analysis.replay.karpenter_settings import KarpenterSettings
-from hindsight.analysis.replay.layout import BOOTING, COST_UNIT, LEAVING, READY, VACANT, ZONE, Array
+from hindsight.analysis.replay.layout import BOOTING, COST_UNIT, READY, VACANT, ZONE, Array
 from hindsight.analysis.replay.model import NodeRecord
 from hindsight.analysis.replay.world import World, listed_price
 from hindsight.analysis.units import SECOND_US, format_instant, from_micros
@@ -63,6 +62,7 @@ class Fleet:
             self.cluster.domain(ZONE, zone)
         self.menus = Menus(self.catalogue, self.pools, self.forms, [])
         self._broken: list[Node] = []
+        self._allowed: dict[tuple[int, str, int], int] = {}  # By pool, reason and its nodes.
 
     def _zones(self) -> set[str]:
         """Those in which a price with no zone holds."""
@@ -89,13 +89,16 @@ class Fleet:
 
     def enrol(self, node: Node) -> None:
         """Fill in Karpenter's part of a managed node's row."""
-        record, row = node.record, self.cluster.nodes[node.slot]
+        record, nodes = node.record, self.cluster.nodes
         number = self.catalogue.numbers.get((record.instance_type or "").lower(), -1)
-        listed = listed_price(self.catalogue.types[number], record) if number >= 0 else None
-        # It decides by today's offer, whatever the node is billed at.
-        row["price"] = (node.price or 0.0) if listed is None else listed
-        row["type"], row["spot"] = number, record.capacity_type == "spot"
-        row["protected"] = spelled_labels(record.annotations).get(_DO_NOT_DISRUPT) == "true"
+        listed = None
+        if number >= 0 and not node.launched:  # It decides by today's offer, whatever is billed.
+            listed = listed_price(self.catalogue.types[number], record)
+        nodes["price"][node.slot] = (node.price or 0.0) if listed is None else listed
+        nodes["type"][node.slot], nodes["spot"][node.slot] = number, record.capacity_type == "spot"
+        if record.annotations:
+            protected = spelled_labels(record.annotations).get(_DO_NOT_DISRUPT) == "true"
+            nodes["protected"][node.slot] = protected
         if record.broken:
             self._broken.append(node)
         if number < 0:
@@ -112,15 +115,17 @@ class Fleet:
 
     def budgets(self, reason: str) -> list[int]:
         """How many more nodes each pool may lose now."""
-        census, now = self.cluster.census, self.cluster.now
-        down = Counter(n.pool for n in self._broken if n.state == READY) if self._broken else None
         left = []
         for number, pool in enumerate(self.pools):
-            leaving = census[number, LEAVING]
-            allowed = allowed_disruptions(
-                pool.budgets, reason, now, census[number, READY] + leaving
-            )
-            left.append(max(allowed - leaving - (down[number] if down else 0), 0))
+            _, _, ready, leaving = self.cluster.census[number]
+            key = number, reason, ready + leaving
+            if (allowed := self._allowed.get(key)) is None:
+                allowed = allowed_disruptions(pool.budgets, reason, self.cluster.now, key[2])
+                if not any(budget.schedule for budget in pool.budgets):
+                    self._allowed[key] = allowed
+            for node in self._broken:
+                leaving += node.pool == number and node.state == READY
+            left.append(allowed - leaving if allowed > leaving else 0)
         return left
 
     def price(self, node: Node) -> float:
@@ -151,24 +156,24 @@ class Fleet:
 
     def protection(self, node: Node) -> Kept | None:
         """The first rule that keeps a managed node from being a candidate."""
-        row, pool = self.cluster.nodes[node.slot], self.pools[node.pool]
+        nodes, slot, pool = self.cluster.nodes, node.slot, self.pools[node.pool]
         if node.state != READY:
             return _BOOTING if node.state == BOOTING else _LEAVING
-        if row["nominated_until"] > self.cluster.now:
+        if nodes["nominated_until"][slot] > self.cluster.now:
             return _NOMINATED
-        if row["protected"]:
+        if nodes["protected"][slot]:
             return _PROTECTED
         if kept := self._protecting_pod(node):
             return kept
         if pool.consolidate_after is None:
             return _NEVER
         if not self.is_empty(node):
-            if row["type"] < 0:
+            if nodes["type"][slot] < 0:
                 return _UNKNOWN_TYPE
             if pool.policy == "WhenEmpty":
                 return _WHEN_EMPTY
         if self.cluster.now < self.settles_at(node):
-            changed = format_instant(from_micros(row["last_event"]))
+            changed = format_instant(from_micros(nodes["last_event"][slot]))
             return Kept("consolidate-after", f"Its pods changed at {changed}, too recently.")
         return None
 

@@ -69,18 +69,21 @@ class Launcher:
 
     def _offer(self, claim: Claim) -> tuple[str, str, int, float]:
         """The lowest price of the first capacity type that is sold. GPUs and metal come last."""
-        catalogue = self._fleet.catalogue
+        catalogue, menu = self._fleet.catalogue, claim.menu
         ordinary = claim.types & ~catalogue.exotic
-        numbers = np.flatnonzero(ordinary if ordinary.any() else claim.types)
-        lowest = claim.menu.lowest[:, numbers]
-        best = lowest.min(axis=1).tolist()
-        if best[SPOT] > best[ON_DEMAND]:
-            best[SPOT] = np.inf
-        bought = next(row for row, price in enumerate(best) if price < np.inf)
-        number = int(numbers[lowest[bought].argmin()])
-        zones = claim.menu.zones & (catalogue.prices[bought, :, number] == best[bought])
-        zone = self._fleet.cluster.random.choice(zones.nonzero()[0].tolist())
-        return CAPACITY_TYPES[bought], catalogue.zones[zone], number, best[bought]
+        types = ordinary if np.count_nonzero(ordinary) else claim.types
+        best = {}
+        for bought, cheapest_first in menu.by_price.items():
+            number = int(cheapest_first[types[cheapest_first].argmax()])
+            if types[number]:
+                best[bought] = menu.lowest.item(bought, number), number
+        if SPOT in best and ON_DEMAND in best and best[SPOT][0] > best[ON_DEMAND][0]:
+            del best[SPOT]
+        bought, (price, number) = next(iter(best.items()))
+        prices = catalogue.prices[bought, :, number].tolist()
+        zones = [zone for zone, each in enumerate(prices) if each == price and menu.zones[zone]]
+        zone = catalogue.zones[self._fleet.cluster.random.choice(zones)]
+        return CAPACITY_TYPES[bought], zone, number, price
 
     def enrol(self, node: Node) -> None:
         self._fleet.enrol(node)

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from hindsight.analysis.capacity.cluster_history import Flags, Floats
+from hindsight.analysis.capacity.cluster_history import Flags, Floats, Ints
 from hindsight.analysis.capacity.selectors import NODE_NAME, spelled
 from hindsight.analysis.capacity.taints import tolerated
+from hindsight.analysis.kernel import kernel
 from hindsight.analysis.replay import labels
 from hindsight.analysis.replay.karpenter.catalogue import (
     CAPACITY_KEY,
@@ -50,6 +51,15 @@ def pool_requirements(pool: NodePool) -> dict[str, Allowed]:
     parts = [part[:3] for part in pool.requirements]
     parts += [(key, "In", (value,)) for key, value in fixed.items()]
     return read_requirements([(labels.SYSTEM, "In", ["linux"])]) | read_requirements(parts)
+
+
+@kernel
+def holding(room: Ints, cpu: int, memory: int, gpu: int, pods: int) -> Flags:
+    types = np.empty(room.shape[1], np.bool_)
+    for n in range(len(types)):
+        types[n] = (room[0, n] >= cpu) & (room[1, n] >= memory)
+        types[n] &= (room[2, n] >= gpu) & (room[3, n] >= pods)
+    return types
 
 
 class Menu:
@@ -113,6 +123,13 @@ class Menu:
         return np.asarray(self.prices().min(axis=1))
 
     @cached_property
+    def by_price(self) -> dict[int, Ints]:
+        """For each capacity type that is sold, its types from the cheapest up."""
+        counts = np.isfinite(self.lowest).sum(axis=1)
+        orders = np.argsort(self.lowest, kind="stable")
+        return {row: orders[row, :count] for row, count in enumerate(counts) if count}
+
+    @cached_property
     def cheapest(self) -> Floats:
         return np.asarray(self.lowest.min(axis=0))
 
@@ -133,9 +150,7 @@ class Menu:
         return self.narrowed(_SPOT_ONLY)
 
     def holding(self, total: Sequence[int]) -> Flags:
-        room = self.room
-        holds = (room[0] >= total[0]) & (room[1] >= total[1]) & (room[3] >= total[3])
-        return np.asarray(holds & (room[2] >= total[2]))
+        return holding(self.room, total[0], total[1], total[2], total[3])
 
     def joined(self, wish: Wish) -> "Menu | None":
         """With a pod on it; None if the pod would not go there."""

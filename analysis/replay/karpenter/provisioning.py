@@ -6,7 +6,6 @@ from hindsight.analysis.replay.cluster import Node
 from hindsight.analysis.replay.karpenter.fleet import Fleet
 from hindsight.analysis.replay.karpenter.launching import Launcher
 from hindsight.analysis.replay.karpenter.solver import PENDING, Solver
-from hindsight.analysis.replay.layout import LEAVING
 from hindsight.analysis.replay.shapes import Shape
 from hindsight.analysis.units import SECOND_US, format_bytes, format_millicores, plural
 
@@ -46,10 +45,7 @@ class Provisioner:
                 self.trigger()
 
     def _has_work(self) -> bool:
-        census = self._cluster.census
-        return bool(self._cluster.pending) or any(
-            census[pool, LEAVING] for pool in range(len(self._fleet.pools))
-        )
+        return bool(self._cluster.pending or self._world.undrained)
 
     def _provision(self) -> None:
         plan = self._solver.solve()

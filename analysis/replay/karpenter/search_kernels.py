@@ -103,9 +103,9 @@ def _may_replace(b: Bench, removed: Array, price: float) -> bool:
 
 
 @kernel
-def search(b: Bench, mode: int, slots: Array, low: int, high: int, now: int) -> int:
+def search(b: Bench, mode: int, slots: Array, low: int, high: int, now: int) -> tuple[int, int]:
     """SOLVE gives how one whole trial ended. SINGLES and PREFIXES give `low` and `high`, as far
-    as they got. Each stops early if it has to ask for a menu.
+    as they got. Each stops early to ask about a menu, which it gives next, or else -1.
 
     They share one kernel because a trial takes long to compile.
     """
@@ -125,10 +125,10 @@ def search(b: Bench, mode: int, slots: Array, low: int, high: int, now: int) -> 
         if mode == SOLVE or (ceiling >= 0 and not _too_dear(b, removed, ceiling)):
             ending = trial(b, removed, now, ceiling)
         if mode == SOLVE:
-            return ending
+            return ending, control.asked_menu
         if ending == DONE and control.claims and not _may_replace(b, removed, price):
             ending = FAILS
         if ending != FAILS or control.asked_menu >= 0:
             break
         low, high = (low + 1, high) if mode == SINGLES else (low, middle - 1)
-    return low if mode == SINGLES else high
+    return low if mode == SINGLES else high, control.asked_menu

@@ -300,7 +300,7 @@ def _begin(b: Bench, removed: Array, now: int) -> int:
     control, queue = b.control[0], b.queues[TRIAL]
     control.trial += 1
     control.claims = control.hosts = control.unplaced = 0
-    control.needs_booting_node = False
+    control.needs_booting_node = 0
     for number in range(len(b.pools)):
         pool = b.pools[number]
         pool.cpu_left, pool.gpu_left = (
@@ -350,7 +350,7 @@ def trial(b: Bench, removed: Array, now: int, ceiling: float) -> int:
         control.unplaced += not pod.placed
         if ceiling >= 0 and (
             (not pod.placed and pod.role != PENDING)
-            or control.needs_booting_node
+            or control.needs_booting_node > 0
             or control.claims > 1
             or (control.claims and b.entries[b.claims[0].menu, b.claims[0].cursor].bound >= ceiling)
         ):

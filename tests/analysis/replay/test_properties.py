@@ -29,7 +29,7 @@ def share(amount, whole):
 
 
 class AuditedWorld(World):
-    """Checks the cluster after every event, from the pods themselves and not from its arrays."""
+    """Checks the cluster whenever pods come or go, from the pods and not from its arrays."""
 
     def _settle(self, autoscaler):
         super()._settle(autoscaler)
