@@ -1,6 +1,7 @@
 """Open the database, and run the project's queries on it."""
 
 import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -150,12 +151,15 @@ def open_warehouse(settings: DatabaseSettings, access: Access) -> Iterator[Wareh
 def _create(path: Path) -> None:
     """Build it aside, so that a kill leaves no half-made database."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.new")
-    for leftover in (draft, Path(f"{draft}.wal")):
-        leftover.unlink(missing_ok=True)
-    with _explained(path), _attach(draft, read_only=False) as connection:
-        migrations.upgrade(connection, 0)
-    draft.replace(path)
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
+        draft = Path(folder, "new")
+        with _explained(path), _attach(draft, read_only=False) as connection:
+            migrations.upgrade(connection, 0)
+        try:
+            path.hardlink_to(draft)  # Unlike a rename, it never replaces another command's file.
+        except OSError:
+            if not path.exists():  # Not every file system has links.
+                draft.replace(path)
 
 
 def _connect(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:

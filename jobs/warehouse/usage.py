@@ -18,9 +18,8 @@ SLICE_ROWS = 3_000_000
 
 
 class Origin(IntEnum):
-    """Where a sample came from, as `_store.samples.origin` holds it."""
+    """Where a sample came from, as `_store.samples.origin` holds it. `pull` stages its own, as 0."""
 
-    PROMETHEUS = 0
     IMPORT = 1
     SNAPSHOT = 2
 

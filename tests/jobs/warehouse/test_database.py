@@ -120,3 +120,17 @@ def test_history_keeps_the_last_runs_and_the_published_one(hindsight):
     ]
     # 0.5 cores is in the bucket that ends at 511m; 30% of that is 153m.
     assert hindsight.value("SELECT target FROM recommendations WHERE resource = 'cpu'") == 664
+
+
+def test_a_database_that_another_command_made_meanwhile_is_not_replaced(hindsight, monkeypatch):
+    hindsight.load("usage", USAGE, "--db", "other.duckdb")
+    upgrade = migrations.upgrade
+
+    def upgrade_while_the_other_finishes(connection, stored):
+        upgrade(connection, stored)
+        Path("other.duckdb").rename("hindsight.duckdb")
+
+    monkeypatch.setattr(migrations, "upgrade", upgrade_while_the_other_finishes)
+    hindsight.load("usage", USAGE.replace("web-a-1", "web-a-2"))
+    assert hindsight.query("SELECT pod FROM usage ORDER BY pod") == [("web-a-1",), ("web-a-2",)]
+    assert sorted(path.name for path in Path().iterdir()) == ["hindsight.duckdb", "usage.csv"]
