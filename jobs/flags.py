@@ -14,6 +14,8 @@ from click.core import ParameterSource
 from hindsight.analysis.units import format_duration, parse_duration, parse_instant
 from hindsight.jobs.errors import InputError
 
+_GO_TRUE = ("true", "True", "TRUE", "t", "T", "1")
+_GO_FALSE = ("false", "False", "FALSE", "f", "F", "0")
 _SOURCE_STRENGTH = {
     ParameterSource.COMMANDLINE: 3,
     ParameterSource.ENVIRONMENT: 2,
@@ -103,9 +105,12 @@ class SettingsCommand(click.Command):
             f"{param.opts[0]}={word}": flag
             for param in self.params
             if param.secondary_opts
-            for word, flag in (("true", param.opts[0]), ("false", param.secondary_opts[0]))
+            for words, flag in ((_GO_TRUE, param.opts[0]), (_GO_FALSE, param.secondary_opts[0]))
+            for word in words
         }
-        return super().parse_args(ctx, [spellings.get(arg, arg) for arg in args])
+        # No flag starts like a comment, but SQL does, and a space keeps click from mistaking it.
+        args = [f" {arg}" if arg.startswith("-- ") else spellings.get(arg, arg) for arg in args]
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> None:
         values = dict(ctx.params)

@@ -26,8 +26,8 @@ def recommendation_window(
     warehouse: Warehouse, asked: WindowSettings, settings: RecommendSettings
 ) -> Window:
     """As for any analysis, but it may end after stored history, or rest on checkpoints alone."""
-    if settings.at and asked.end:
-        raise InputError("give --at or --end, not both")
+    if settings.at and asked.end and settings.at >= asked.end:
+        raise InputError("--at must be earlier than --end. Leave --end out: --at ends the window.")
     if settings.at and asked.start and settings.at < asked.start:
         raise InputError("--at must not be earlier than --start")
     end = settings.at + _TICK if settings.at else asked.end

@@ -1,5 +1,6 @@
 """`recommendations` as a table for people."""
 
+from collections import defaultdict
 from typing import Any
 
 from hindsight.analysis.units import format_amount
@@ -9,6 +10,9 @@ from hindsight.jobs.warehouse.database import Warehouse
 
 def print_summary(warehouse: Warehouse) -> None:
     rows = warehouse.rows("recommend/latest")
+    kinds: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for row in rows:
+        kinds[row["namespace"], row["workload"]].add(row["workload_kind"])
     with_live = any(row["live_target"] is not None for row in rows)
     amounts = {"request": "current_request", "target": "target"}
     amounts |= {"live target": "live_target"} if with_live else {}
@@ -25,7 +29,7 @@ def print_summary(warehouse: Warehouse) -> None:
     ]
     lines = [
         [
-            f"{row['namespace']}/{row['workload']}",
+            _name(row, kinds),
             row["container"],
             row["resource"],
             "-" if row["replicas"] is None else row["replicas"],
@@ -41,6 +45,13 @@ def print_summary(warehouse: Warehouse) -> None:
     if any(row["low_confidence"] for row in rows):
         print("? marks an upper bound that rests on too little history to be summed or used.")
     print("Amounts are rounded; --format csv is exact. `hindsight explain WORKLOAD` says why.")
+
+
+def _name(row: dict[str, Any], kinds: dict[tuple[str, str], set[str]]) -> str:
+    """As `explain` takes it: with the kind only where two kinds share the name."""
+    namespace, name = row["namespace"], row["workload"]
+    kind = f"{row['workload_kind']}/" if len(kinds[namespace, name]) > 1 else ""
+    return f"{namespace}/{kind}{name}"
 
 
 def _was_killed(row: dict[str, Any]) -> bool:

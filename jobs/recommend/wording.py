@@ -202,7 +202,7 @@ class Explanation:
             self.history, self.facts, self.resource, self.finding.target.bucket
         )
         yield (
-            f"Checkpoint: it stands for {plural(int(checkpoint.samples[0]), 'sample')} up to "
+            f"Checkpoint: It stands for {plural(int(checkpoint.samples[0]), 'sample')} up to "
             f"{_when(checkpoint.last_us[0])}, and gives {share:.0%} of the weight in the target's "
             "bucket. It does not record pods or times, nor the memory windows that were still open."
         )

@@ -95,7 +95,7 @@ def analysis_window(warehouse: Warehouse, asked: WindowSettings) -> Window:
         raise NotEnoughData(
             f"the window misses the stored history, which runs from "
             f"{format_instant(span['start_time'])} to {format_instant(span['end_time'])}. "
-            "Change --start, --end or --since."
+            "Choose times within it, or leave them out."
         )
     return Window(max(start, span["start_time"]), min(end, known_until))
 

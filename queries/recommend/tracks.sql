@@ -40,7 +40,8 @@ sizes AS (
 ),
 members AS (
     SELECT namespace, pod, container, max(series_id) AS series_id, max(step_us) AS step_us,
-        min(first_us) AS first_us, max(last_us) AS last_us
+        min(first_us) AS first_us, max(last_us) AS last_us,
+        if(max(series_id) IS NULL, _store.guessed_workload(pod), NULL) AS guess
     FROM (
         SELECT namespace, pod, container, series_id, step_us, first_us, last_us FROM _store.series
         UNION ALL
@@ -49,7 +50,7 @@ members AS (
         SELECT namespace, pod, container, NULL, NULL, $now_us, $now_us FROM sizes WHERE declared
     )
     WHERE first_us <= $now_us AND last_us >= $start_us
-    GROUP BY ALL
+    GROUP BY namespace, pod, container
 ),
 -- An OOM kill names no workload, so it borrows that of its pod, or of pods named like it.
 sampled_pods AS (
@@ -63,13 +64,20 @@ families AS (
     GROUP BY ALL
     HAVING min(top_owner) = max(top_owner) AND min(top_owner).kind <> 'Pod'
 ),
+-- A name cannot tell a Deployment's pod from a Rollout's, so a sampled workload's kind beats the guess.
+namesakes AS (
+    SELECT namespace, top_owner.name AS name, min(top_owner) AS top_owner
+    FROM sampled_pods
+    GROUP BY ALL
+    HAVING min(top_owner) = max(top_owner)
+),
 owned AS (
     SELECT
         members.*,
         lives.* EXCLUDE (namespace, pod, top_owner),
         sizes.* EXCLUDE (namespace, pod, container),
         coalesce(
-            sampled_pods.top_owner, lives.top_owner, families.top_owner, _store.guessed_workload(members.pod)
+            sampled_pods.top_owner, lives.top_owner, families.top_owner, namesakes.top_owner, guess
         ) AS top
     FROM members
     LEFT JOIN sampled_pods USING (namespace, pod)
@@ -78,6 +86,7 @@ owned AS (
     LEFT JOIN families
         ON families.namespace = members.namespace
         AND families.family = regexp_replace(members.pod, '-[^-]*$', '')
+    LEFT JOIN namesakes ON (namesakes.namespace, namesakes.name) = (members.namespace, guess.name)
     ANTI JOIN (FROM containers WHERE role <> 'app') AS other
         ON (other.namespace, other.pod, other.container) = (members.namespace, members.pod, members.container)
 ),

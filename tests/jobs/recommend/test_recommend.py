@@ -146,7 +146,8 @@ def test_at_includes_its_instant_and_end_does_not(hindsight):
     assert json.loads(late.stdout) == []
     assert "forgotten" in late.stderr
     assert "misses the stored history" in hindsight.error("recommend", "--at", at(-1))
-    assert "not both" in hindsight.error("recommend", "--at", at(5), "--end", at(9))
+    assert recommended(hindsight, "--at", at(5), "--end", at(9))["app", "cpu"]["samples"] == 6
+    assert "earlier than --end" in hindsight.error("recommend", "--at", at(9), "--end", at(9))
 
 
 def test_held_samples_equal_a_row_for_every_minute(hindsight):
@@ -311,3 +312,32 @@ def test_a_checkpoint_that_vpa_would_refuse_is_left_out_with_a_warning(hindsight
     result = hindsight("recommend", "--format", "json")
     assert cause in result.stderr
     assert json.loads(result.stdout)[0]["samples"] == 3
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "Rollout"])
+def test_a_new_revision_that_was_only_killed_counts_for_its_workload(hindsight, kind):
+    lines = usage(range(10), pod="web-6fcc65b49f-nm484")
+    import_usage(hindsight, [line.replace("Deployment", kind) for line in lines])
+    header = "timestamp,namespace,pod,container,memory_request_bytes"
+    hindsight.load("ooms", f"{header}\n{at(5)},shop,web-7d9f8b6c5d-x2k4q,app,{1024 * MIB}")
+    rows = hindsight.rows("recommend")
+    # 1Gi times 1.2 is in bucket 41, which ends at 1352317511; the margin adds 202847626.
+    assert [(row["workload_kind"], row["target"]) for row in rows] == [
+        (kind, 126),
+        (kind, 1555165137),
+    ]
+
+
+def test_the_table_tells_workloads_of_one_name_apart(hindsight):
+    twin = [line.replace("Deployment", "StatefulSet") for line in usage([0], pod="web-0")]
+    import_usage(hindsight, usage([0]), twin, usage([0], pod="db-a-1", workload="db"))
+    names = [line.split()[0] for line in hindsight("recommend").stdout.splitlines()[2:8:2]]
+    assert names == ["shop/db", "shop/Deployment/web", "shop/StatefulSet/web"]
+
+
+def test_a_switch_takes_any_of_gos_spellings(hindsight):
+    import_usage(hindsight, usage([0]))
+    for word in ("True", "0"):
+        hindsight("recommend", f"--humanize-memory={word}")
+    switched = hindsight.query("SELECT settings->>'humanize-memory' FROM runs ORDER BY run_id")
+    assert switched == [("true",), ("false",)]
