@@ -13,6 +13,8 @@ from hindsight.analysis.replay.model import Inputs
 from hindsight.analysis.replay.scheduler import Scheduler
 from hindsight.analysis.replay.shapes import Shape
 
+Rooms = dict[Node, tuple[int, int, int, int]]
+
 _SERIAL_BITS = 40
 _SERIAL = (1 << _SERIAL_BITS) - 1
 
@@ -147,14 +149,16 @@ class Workloads:
     def schedule(self) -> bool:
         """Try new pods, and those for which room may have come. True if a new one found none."""
         cluster, fresh, entangled = self._cluster, self.fresh, self.scheduler.entangled
+        freed, self.fresh, self.freed = self.freed, [], {}
         if not cluster.pending:
-            self.fresh, self.freed = [], {}
             return False
-        shapes = self._hopeful() if self.freed else set()
-        self.fresh, self.freed = [], {}
+        rooms = {node: cluster.free(node) for node in freed if node.state == READY}
+        shapes = entangled.intersection(cluster.pending)
+        if rooms:
+            shapes.update([shape for shape in cluster.pending if _may_fit(shape, rooms)])
         for pod in fresh:
             shapes.add(pod.shape)
-        while shapes and self._try(shapes) and entangled:
+        while shapes and self._try(shapes, rooms) and entangled:
             shapes = entangled.intersection(cluster.pending)
         before = cluster.pending_version
         for pod in fresh:
@@ -163,34 +167,33 @@ class Workloads:
                 cluster.pending_version += 1
         return cluster.pending_version > before
 
-    def _hopeful(self) -> set[Shape]:
-        cluster = self._cluster
-        if len(self.freed) > 8:  # Asking the scheduler is quicker.
-            return set(cluster.pending)
-        shapes = self.scheduler.entangled.intersection(cluster.pending)
-        for node in self.freed:
-            if node.state == READY:
-                cpu, memory, _, _ = cluster.free(node)
-                cpu, memory = max(cpu, 0), max(memory, 0)
-                for shape in cluster.pending:
-                    requests = shape.source.requests
-                    if requests[0] <= cpu and requests[1] <= memory:
-                        shapes.add(shape)
-        return shapes
-
-    def _try(self, shapes: set[Shape]) -> bool:
+    def _try(self, shapes: set[Shape], rooms: Rooms) -> bool:
         """By priority and age. Once a pod is refused, so would be the rest of its shape."""
-        pending, bound = self._cluster.pending, False
+        cluster, pending, bound = self._cluster, self._cluster.pending, False
         queue = [_turn(next(iter(pending[shape]))) for shape in shapes if shape in pending]
         heapq.heapify(queue)
         while queue:
             pod = heapq.heappop(queue)[2]
-            if node := self.scheduler.choose(pod.shape):
-                self._bind(pod, node, self._cluster.now)
+            shape = pod.shape
+            if pod.refused and shape not in self.scheduler.entangled and not _may_fit(shape, rooms):
+                continue
+            if node := self.scheduler.choose(shape):
+                self._bind(pod, node, cluster.now)
                 bound = True
-                if pod.shape in pending:
-                    heapq.heappush(queue, _turn(next(iter(pending[pod.shape]))))
+                if node in rooms:
+                    rooms[node] = cluster.free(node)
+                if shape in pending:
+                    heapq.heappush(queue, _turn(next(iter(pending[shape]))))
         return bound
+
+
+def _may_fit(shape: Shape, rooms: Rooms) -> bool:
+    """A pod that was refused can only go where there is new room."""
+    cpu, memory, _, _ = shape.source.requests
+    for room in rooms.values():
+        if (cpu <= room[0] or not cpu) and (memory <= room[1] or not memory):
+            return True
+    return False
 
 
 def _turn(pod: Pod) -> tuple[int, int, Pod]:

@@ -61,6 +61,7 @@ class World:
     def __init__(self, inputs: Inputs, seed: int, why: str | None = None) -> None:
         self.inputs, self.why = inputs, why
         self.clock = Clock()
+        self._booting: dict[int, list[Node]] = {}  # By when they will be ready.
         self.undrained: dict[Node, None] = {}  # Closed nodes that may still have pods.
         self.journal = Journal(inputs)
         self.cluster = Cluster(inputs, Random(seed))
@@ -183,15 +184,18 @@ class World:
         self.cluster.set_state(node, BOOTING)
         self.cluster.nodes["last_event"][node.slot] = ready_at
         self.daemons.fill(node, as_it_was=not node.launched)
+        together = self._booting.setdefault(ready_at, [])
+        together.append(node)
         if ready_at <= self.cluster.now:
-            self._turn_ready(node)
-        else:
-            self.clock.at(ready_at, self._turn_ready, node)
+            self._turn_ready(ready_at)
+        elif len(together) == 1:
+            self.clock.at(ready_at, self._turn_ready, ready_at)
 
-    def _turn_ready(self, node: Node) -> None:
-        if node.state == BOOTING:
-            self.cluster.set_state(node, READY)
-            self.workloads.freed[node] = None
+    def _turn_ready(self, ready_at: int) -> None:
+        for node in self._booting.pop(ready_at, ()):
+            if node.state == BOOTING:
+                self.cluster.set_state(node, READY)
+                self.workloads.freed[node] = None
 
     def close(self, node: Node, move: OpenMove) -> None:
         """Taint a node that is to go."""
