@@ -141,7 +141,7 @@ class Cluster:
         self._vacant += range(before, size)
         self.most_domains = max(self.most_domains, size)
         self.nodes = grown(self.nodes, [size])
-        self._free = self.nodes[["cpu", "memory", "gpu", "slots"]]
+        self._free: Array = self.nodes[["cpu", "memory", "gpu", "slots"]]
         self.held = grown(self.held, [size, self.held.shape[1]])
         self.tally = grown(self.tally, [len(self.tally), size])
         self.suits = grown(self.suits, [len(self.suits), size])

@@ -17,5 +17,6 @@ class Pinned(Generic[P, R]):
         self.call: Callable[P, R] = self._first
 
     def _first(self, *arguments: P.args, **_: P.kwargs) -> R:
-        self.call = self._kernel.compile(tuple(map(numba.typeof, arguments)))
-        return self.call(*arguments, **_)
+        compiled: Callable[P, R] = self._kernel.compile(tuple(map(numba.typeof, arguments)))
+        self.call = compiled
+        return compiled(*arguments, **_)

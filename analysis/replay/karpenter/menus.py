@@ -180,8 +180,8 @@ class Menu:
         if key == ZONE_KEY:
             return {zone for zone, on in zip(self._catalogue.zones, self.zones, strict=True) if on}
         if key == CAPACITY_KEY:
-            sold = np.isfinite(self.prices()[:, :, self.offered]).any(axis=(1, 2))
-            return {name for name, on in zip(CAPACITY_TYPES, sold, strict=True) if on}
+            sold = np.isfinite(self.lowest[:, self.offered])
+            return {name for row, name in enumerate(CAPACITY_TYPES) if sold[row].any()}
         if self._catalogue.describes(key):
             return self._catalogue.values(key, self.offered)
         return set(self.requirements.get(key, NOTHING).only or ())

@@ -152,7 +152,7 @@ class _Simulation:
         if not (menu := fleet.menus.whole[pool]):
             return False
         capacity = fleet.catalogue.capacity
-        within_limits = (headroom >= capacity.T).all(axis=1)
+        within_limits = np.asarray((headroom >= capacity.T).all(axis=1))
         claim = Claim(menu, (0, 0, 0, 0), within_limits, fleet.menus.min_values[pool])
         lenient = fleet.settings.min_values_policy == "BestEffort"
         if not self._join(shape, form, claim, lenient=lenient):

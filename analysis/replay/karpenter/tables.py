@@ -26,7 +26,8 @@ def zone_bits(zones: Flags | list[bool]) -> int:
 
 def pool_rows(fleet: Fleet) -> tuple[Array, Array]:
     """The pools, and the codes for their minValues."""
-    rows, codes = np.zeros(len(fleet.pools), bench.POOL), []
+    rows = np.zeros(len(fleet.pools), bench.POOL)
+    codes: list[list[int]] = []
     for row, pool, limits, least in zip(
         rows, fleet.pools, fleet.limits, fleet.menus.min_values, strict=True
     ):

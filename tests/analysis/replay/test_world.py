@@ -1,12 +1,14 @@
 """Demand, the scheduler, drains and the accounts, on clusters small enough to follow by hand."""
 
+from dataclasses import replace
+
 import pytest
 
 from hindsight.analysis.replay.model import Pdb, Resources, Workload
 from hindsight.analysis.replay.resize import resize_verdict
 from hindsight.analysis.replay.simulate import simulate
 from hindsight.analysis.replay.world import NoAutoscaler, World
-from hindsight.analysis.units import GIB
+from hindsight.analysis.units import GIB, SECOND_US
 from support.replay_cases import HOUR, Case, at, seconds, summary
 
 
@@ -85,8 +87,9 @@ def test_a_pdb_lets_pods_go_only_as_their_replacements_come_up(case):
     case.pdbs.append(Pdb("shop/web", min_available=2))
     case.node("n1", "L")
     case.pod(0.5, "n1", count=3, pdbs=(0,))
+    case.delays = replace(case.delays, pod_start=9 * SECOND_US)
     outcome = case.run()
-    # Each is up 10 s after the last eviction, and tries are 1, 2, 4, 8 and then 10 s apart.
+    # Each is up 9 s after the last eviction, and tries are 1, 2, 4, 8 and then 10 s apart.
     assert [seconds(eviction.time) for eviction in outcome.moves[0].evicted] == [75, 90, 100]
     assert outcome.nodes[0].end == at(130)
 
