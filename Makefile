@@ -22,6 +22,7 @@ bench: .venv/installed servers
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.pull
 	$(BIN)/python -m benchmarks.recommend
 	$(BIN)/python -m benchmarks.waste
+	$(BIN)/python -m benchmarks.replay
 
 servers:
 	@.ci/install-servers
