@@ -91,6 +91,7 @@ def test_a_priced_cluster_by_hand(hindsight, read):
     page = read()
     # A node costs 4 + 16/4 = 8 an hour, and one would do. A pod idles 0.75 cores and 1 GiB.
     assert figures(page) == {
+        "Saving that a replay reaches": "$31.83 in 4 hours",  # The other goes after 75 s.
         "Cost of the nodes": "$64.00",
         "Saving with today’s requests": "$32.00",
         "Saving with VPA’s requests": "$32.00",
@@ -300,6 +301,7 @@ def test_day_one_of_a_default_kube_prometheus_stack(hindsight, prometheus, read)
     page = read()
     # 240 hours of three nodes with 4 cores. The two without the taint could be one.
     assert figures(page) == {
+        "Saving that a replay reaches": "67% of the cost",  # No selector holds the third.
         "Capacity of the nodes": "2,880 core-hours",
         "Freed with today’s requests": "240 node-hours",
         "Freed with VPA’s requests": "240 node-hours",

@@ -146,7 +146,12 @@ def test_the_first_screen_has_the_tables_own_totals(demo, read):
             (SELECT sum(idle_cost) FROM workload_costs)
         FROM node_group_packing
     """)
-    assert list(figures(page).values()) == [f"${v:,.0f}" for v in (cost, saving, recommended, idle)]
+    replayed, *others = figures(page).values()
+    assert others == [f"${v:,.0f}" for v in (cost, saving, recommended, idle)]
+    ((reached,),) = demo.query("SELECT max(observed_cost - cost) FROM replays")
+    assert float(replayed.removeprefix("$").removesuffix(" in 7 days")) == pytest.approx(
+        reached, abs=0.5
+    )
     assert 0 < saving < recommended < cost
     assert "Synthetic data" in words(page, "h1")
     assert page.locator("#overview").bounding_box()["y"] < 200
@@ -189,7 +194,9 @@ def test_the_page_fits_a_phone_and_follows_dark_mode(read):
 def test_the_commands_that_it_prints_work(demo, hindsight):
     shutil.copy(demo.folder / "my demo.duckdb", ".")
     commands = re.findall(r"^  hindsight (.*)$", demo.printed, re.MULTILINE)
-    explained, recommended, queried = (hindsight(*shlex.split(line)).stdout for line in commands)
+    printed = [hindsight(*shlex.split(line)).stdout for line in commands]
+    explained, recommended, swept, queried = printed
+    assert "pareto" in swept
     assert "OOM" in explained
     assert "storefront" in recommended
     assert "payments/legacy-ledger" in queried
