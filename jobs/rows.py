@@ -1,5 +1,6 @@
 """Write rows to standard output, as a table for people or in a format for programs."""
 
+import re
 import shutil
 import sys
 import tempfile
@@ -14,12 +15,12 @@ from hindsight.jobs.errors import InputError
 from hindsight.jobs.settings import RowFormat
 from hindsight.queries import identifier, literal
 
-_COPY_OPTIONS = {
-    "csv": "FORMAT csv, HEADER",
-    "json": "FORMAT json, ARRAY",
-    "parquet": "FORMAT parquet, COMPRESSION zstd",
-}
 _MOST_TABLE_ROWS = 2000
+# A spreadsheet would run such text, so it gets an apostrophe, which `import` takes off again.
+_FORMULA = r"^'*[=+\-@\t\r\n]"
+_NUMBER = r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+# Python would show these in its own notation, and a month as 30 days.
+_SHOWN_AS_IN_SQL = {"interval", "list", "array", "struct", "tuple", "map", "blob"}
 
 
 def print_rows(
@@ -31,37 +32,63 @@ def print_rows(
         return
     if row_format == "parquet" and sys.stdout.isatty():
         raise InputError("Parquet is binary. Send it to a file: --format parquet > rows.parquet")
-    columns = "*"
     if row_format != "parquet":
-        columns = ", ".join(
-            f"{_as_text(f'#{position}', str(kind), row_format)} AS {identifier(name)}"
-            for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
+        rows = rows.select(
+            ", ".join(
+                f"{_as_text(f'#{place}', kind.id, row_format)} AS {_header(name, row_format)}"
+                for place, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
+            )
         )
     with tempfile.TemporaryDirectory(prefix="hindsight-") as folder:
         path = Path(folder, "rows")
-        target = f"{literal(str(path))} ({_COPY_OPTIONS[row_format]})"
-        rows.query("_printed", f"COPY (SELECT {columns} FROM _printed) TO {target}")
+        _write(rows, row_format, path)
         sys.stdout.flush()
         with path.open("rb") as file:
             shutil.copyfileobj(file, sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
 
+def _write(rows: DuckDBPyRelation, row_format: RowFormat, path: Path) -> None:
+    """Without naming the rows for COPY, since a query of the catalogue would list that name."""
+    if row_format == "parquet":
+        rows.write_parquet(str(path), compression="zstd")
+    elif row_format == "csv":
+        rows.write_csv(str(path), header=True)
+    else:
+        # One object to a line. JSON escapes control characters, so nothing is ever quoted.
+        lines = path.with_suffix(".lines")
+        objects = rows.select("to_json(struct_pack(*COLUMNS(*)))")
+        objects.write_csv(str(lines), header=False, sep="\x01", quotechar="\x02")
+        with lines.open("rb") as source, path.open("wb") as file:
+            file.write(b"[")
+            for number, line in enumerate(source):
+                file.write((b",\n\t" if number else b"\n\t") + line.rstrip())
+            file.write(b"\n]\n")
+
+
+def _header(name: str, row_format: RowFormat) -> str:
+    return identifier(f"'{name}" if row_format == "csv" and re.match(_FORMULA, name) else name)
+
+
 def _as_text(column: str, kind: str, row_format: RowFormat) -> str:
-    if kind == "TIMESTAMP WITH TIME ZONE":
+    if kind == "timestamp with time zone":
         return f"replace(replace({column}::VARCHAR, ' ', 'T'), '+00', 'Z')"
-    if kind == "VARCHAR" and row_format == "csv":
-        # A spreadsheet would run these as formulas. `import` takes the apostrophe off again.
-        is_formula = rf"regexp_matches({column}, '^''*[=+\-@\t\r]')"
-        is_number = f"try_cast({column} AS DOUBLE) IS NOT NULL"
-        return f"if({is_formula} AND NOT {is_number}, '''' || {column}, {column})"
-    if kind in ("DOUBLE", "FLOAT") and row_format == "json":
+    if kind in ("varchar", "enum") and row_format == "csv":
+        text = f"{column}::VARCHAR"
+        is_formula = f"regexp_matches({text}, {literal(_FORMULA)})"
+        is_number = f"regexp_full_match({text}, {literal(_NUMBER)})"
+        return f"if({is_formula} AND NOT {is_number}, '''' || {text}, {text})"
+    if kind in ("double", "float") and row_format == "json":
         return f"if(isfinite({column}), {column}, NULL)"  # JSON has no NaN or infinity.
     return column
 
 
 def _print_table(rows: DuckDBPyRelation) -> None:
-    values = rows.limit(_MOST_TABLE_ROWS + 1).fetchall()
+    columns = ", ".join(
+        f"#{place}::VARCHAR" if kind.id in _SHOWN_AS_IN_SQL else f"#{place}"
+        for place, kind in enumerate(rows.types, 1)
+    )
+    values = rows.limit(_MOST_TABLE_ROWS + 1).select(columns).fetchall()
     print_table(rows.columns, values[:_MOST_TABLE_ROWS])
     if len(values) > _MOST_TABLE_ROWS:
         print(f"Only the first {_MOST_TABLE_ROWS:,} rows are shown; --format csv gives them all.")

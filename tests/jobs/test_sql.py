@@ -1,4 +1,5 @@
 import io
+from unittest.mock import Mock
 
 import polars
 import pytest
@@ -50,8 +51,61 @@ def test_text_stays_text_in_a_spreadsheet_and_a_terminal(hindsight):
         ("SELECT * FROM usag", "usage"),
         ("SELEC 1", "syntax error"),
         ("DELETE FROM pods", "read-only"),
+        ("DELETE FROM usage", "read-only"),
         (" ", "empty"),
+        ("/* Nothing. */;", "empty"),
     ],
 )
 def test_a_bad_statement_is_explained(hindsight, statement, expected):
     assert expected in hindsight.error("sql", statement)
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), RuntimeError("Query interrupted")])
+def test_ctrl_c_is_neither_a_traceback_nor_a_breach(hindsight, monkeypatch, fault):
+    monkeypatch.setattr("hindsight.jobs.sql.print_rows", Mock(side_effect=fault))
+    assert hindsight.error("sql", "SELECT 1", code=130) == "Interrupted.\n"
+
+
+def test_json_keeps_namesake_columns_and_nested_json(hindsight):
+    statement = """SELECT 1 AS a, 2 AS a, '{"b": [3]}'::JSON AS "c d" FROM range(10001)"""
+    assert hindsight.rows("sql", statement) == [{"a": 1, "a_1": 2, "c d": {"b": [3]}}] * 10001
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "SELECT 7 AS n; -- Seven; no more.",
+        "-- Seven.\nSELECT 7 AS n;;",
+        "SELECT 7 AS n /* ; */ ; /* ; */",
+        "CREATE TEMP TABLE t AS SELECT 'é;--' AS s; SELECT 3 + length(s) AS n FROM t; -- Seven.",
+    ],
+)
+def test_comments_and_semicolons_may_stand_anywhere(hindsight, statement):
+    assert hindsight.rows("sql", statement) == [{"n": 7}]
+
+
+def test_a_mistyped_flag_is_not_taken_for_a_statement(hindsight):
+    assert "--format" in hindsight.error("sql", "SELECT 1", "--formt", "csv")
+
+
+def test_printing_adds_no_table_to_the_list(hindsight):
+    listed = [(row["name"],) for row in hindsight.rows("sql", "SHOW TABLES")]
+    assert listed == hindsight.query("SHOW TABLES")
+
+
+def test_a_table_shows_intervals_and_nested_values_as_sql_does(hindsight):
+    statement = "SELECT INTERVAL 1 MONTH, [1, NULL], {t: timestamp}, NULL::INT[] FROM usage"
+    shown = " ".join(hindsight("sql", statement).stdout.splitlines()[-1].split())
+    assert shown == "1 month [1, NULL] {'t': '2026-01-01 00:00:00.25+00'} NULL"
+
+
+def test_only_a_plain_number_may_start_like_a_formula(hindsight):
+    statement = "SELECT '-inf' AS \"=a\", '-1.5e3' AS b, '+1_0' AS c, '@x'::ENUM('@x') AS d"
+    lines = hindsight("sql", statement, "--format", "csv").stdout.split()
+    assert lines == ["'=a,b,c,d", "'-inf,-1.5e3,'+1_0,'@x"]
+
+
+def test_an_error_in_a_late_row_is_the_statements_and_prints_no_json(hindsight):
+    statement = "SELECT if(range = 300000, error('late'), 'x') FROM range(400000)"
+    result = hindsight("sql", statement, "--format", "json", code=2)
+    assert (result.stdout, result.stderr) == ("", "Error: Invalid Input Error: late\n")
