@@ -27,6 +27,7 @@ _COMMANDS = {
     "sweep": "sweep",
     "sql": "sql",
 }
+_INTERRUPTED = 130  # As shells report it. Click's own 1 would read as a breach.
 
 
 class _Commands(click.Group):
@@ -45,6 +46,12 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except HindsightError as error:
             failure = error
+        except (KeyboardInterrupt, RuntimeError) as error:
+            # DuckDB takes a Ctrl-C that comes during a query, and raises this in its place.
+            if isinstance(error, RuntimeError) and str(error) != "Query interrupted":
+                raise
+            click.echo("Interrupted.", err=True)
+            ctx.exit(_INTERRUPTED)
         except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return None
