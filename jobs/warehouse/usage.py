@@ -18,7 +18,7 @@ SLICE_ROWS = 3_000_000
 
 
 class Origin(IntEnum):
-    """Where a sample came from, as `_store.samples.origin` holds it. `pull` stages its own, as 0."""
+    """Where a sample came from, as `_store.samples.origin` holds it. Pulled ones have 0."""
 
     IMPORT = 1
     SNAPSHOT = 2
