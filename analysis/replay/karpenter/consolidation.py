@@ -11,9 +11,8 @@ import numpy as np
 from hindsight.analysis.replay.cluster import Node
 from hindsight.analysis.replay.karpenter.catalogue import ON_DEMAND, SPOT
 from hindsight.analysis.replay.karpenter.fleet import Fleet, Kept
-from hindsight.analysis.replay.karpenter.solver import PENDING, Claim, Plan
+from hindsight.analysis.replay.karpenter.solver import PENDING, SPOT_CHOICE, Claim, Plan
 
-SPOT_CHOICE = 15  # The cheaper types that one spot node needs before it is replaced by another.
 _ROUNDING = 1e-12  # So that a saving of 0.3 - 0.2 meets a threshold of 0.1.
 
 _BOOTING = Kept("booting-destination", "Its pods would need a node that is still booting.")

@@ -49,7 +49,8 @@ class Provisioner:
 
     def _provision(self) -> None:
         plan = self._solver.solve()
-        self._fleet.nominate(plan.hosts)
+        if len(plan.hosts):
+            self._fleet.nominate(plan.hosts)
         for claim in plan.claims:
             node = self.launcher.launch(claim)
             reason = f"{plural(claim.total[3], 'pod')} had no node with room."

@@ -2,7 +2,7 @@
 
 from hindsight.analysis.kernel import inlined, kernel
 from hindsight.analysis.replay.karpenter.bench import DONE, FAILS, SETTLED, Bench
-from hindsight.analysis.replay.karpenter.consolidation import SPOT_CHOICE
+from hindsight.analysis.replay.karpenter.solver import SPOT_CHOICE
 from hindsight.analysis.replay.karpenter.state_kernels import refresh
 from hindsight.analysis.replay.karpenter.trial_kernels import (
     has_room,

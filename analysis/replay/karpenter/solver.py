@@ -11,6 +11,7 @@ from hindsight.analysis.replay.shapes import Shape
 
 # Why a pod is planned for: it has no node, its node is going anyway, or its node is a candidate.
 PENDING, DISPLACED, MOVED = range(3)
+SPOT_CHOICE = 15  # The cheaper types that one spot node needs before it is replaced by another.
 
 
 @dataclass(eq=False)
