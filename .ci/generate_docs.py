@@ -42,6 +42,7 @@ formula gets a leading apostrophe, which `import` takes off again.
 | 0 | Done. Gaps in the history and skipped stages are warnings. |
 | 2 | Bad usage or input. |
 | 3 | A source failed, or gave less than was asked. What it did give is stored. |
+| 130 | Interrupted by Ctrl-C. |
 """
 
 TABLES = """# Tables
@@ -77,7 +78,7 @@ def reference() -> str:
         about = command.help.replace("\b\n", "")
         parts.append(f"### {name}\n\n{about}\n")
         sections = command.sections()
-        own = [option for option in sections.pop("Other") if option.name != "help"]
+        own = [option for option in sections.pop("Other") if "--help" not in option.opts]
         links = (f"[{title}](#{title.lower().replace(' ', '-')}-settings)" for title in sections)
         parts.append(f"Settings: {', '.join(links)}.\n")
         if own:
