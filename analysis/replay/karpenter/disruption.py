@@ -144,7 +144,7 @@ class Disruption:
         launched = []
         if command.replacement:
             launched = [self._provisioner.launcher.launch(command.replacement)]
-        move = world.journal.move(now, rule, nodes, launched, _reason(rule, nodes, launched))
+        move = world.journal.move(now, rule, nodes, launched, _reason(rule, command, launched))
         self._fleet.nominate(command.plan.hosts)
         for node in nodes:
             world.close(node, move)
@@ -155,9 +155,12 @@ class Disruption:
         self._provisioner.trigger()
 
 
-def _reason(rule: Rule, nodes: Sequence[Node], launched: Sequence[Node]) -> str:
+def _reason(rule: Rule, command: Command, launched: Sequence[Node]) -> str:
+    nodes = command.nodes
+    subject = "The node" if len(nodes) == 1 else f"The {len(nodes)} nodes"
     if rule == "emptiness":
-        return f"{plural(len(nodes), 'node')} had no pod that counts."
+        return f"{subject} had no pod that counts."
     pods = plural(sum(len(node.pods) for node in nodes), "pod")
-    there = f"a cheaper {launched[0].record.instance_type} and " if launched else ""
-    return f"There was room for the {pods} of {plural(len(nodes), 'node')} on {there}other nodes."
+    places = [f"a cheaper {node.record.instance_type}" for node in launched]
+    places += ["other nodes"] if len(command.plan.hosts) or not launched else []
+    return f"{subject} held {pods}, with room on {' and '.join(places)}."

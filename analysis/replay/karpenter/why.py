@@ -14,6 +14,7 @@ _WAITING = Kept("waiting", "It could go, but the disruption loop is busy or rest
 def watch(fleet: Fleet, disruption: Disruption, node: Node) -> Iterator[int]:
     cluster = fleet.cluster
     yield cluster.now
+    yield cluster.now  # Once more, to look after the disruption loop and not before it.
     while node.state in (BOOTING, READY):
         fleet.world.journal.verdict(cluster.now, *_first_rule(fleet, disruption, node))
         yield cluster.now + POLLING
