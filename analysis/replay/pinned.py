@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
 
@@ -27,7 +27,7 @@ class Pinned(Generic[P, R]):
     def __init__(self, kernel: Callable[P, R]) -> None:
         self._kernel: Any = kernel
         # numba watches only a kernel's own file, and would keep stale code from any other.
-        if index := getattr(self._kernel._cache, "_cache_file", None):
+        if index := getattr(cast(Any, kernel)._cache, "_cache_file", None):
             index._source_stamp = _sources_stamp()
         self.call: Callable[P, R] = self._first
 
