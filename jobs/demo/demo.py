@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hindsight.jobs.console import log
 from hindsight.jobs.demo.cluster import create_demo_database
+from hindsight.jobs.replay.warm_up import compiling_ahead
 from hindsight.jobs.run import check_out, run
 from hindsight.jobs.run_settings import Stages
 from hindsight.jobs.settings import DatabaseSettings
@@ -20,8 +21,9 @@ _TO_TRY = (
 def demo(database: DatabaseSettings, out: Path) -> None:
     check_out(out)
     log.info("Making two weeks of a synthetic cluster in %s.", database.db)
-    create_demo_database(database)
-    run(database, Stages(), out)
+    with compiling_ahead():
+        create_demo_database(database)
+        run(database, Stages(), out)
     db = "" if database.db == DatabaseSettings().db else f" --db {shlex.quote(str(database.db))}"
     print("\nTo try on this synthetic data:")
     for command in _TO_TRY:

@@ -54,7 +54,7 @@ def _results(inputs: Inputs, tasks: Sequence[Task], workers: int | None) -> Iter
     worth_it = workers is not None or work >= _WORK_WORTH_WORKERS
     for done, task in enumerate(tasks):
         left = len(tasks) - done
-        if worth_it and (processes := min(workers or _cores(), left)) > 1:
+        if worth_it and (processes := min(workers or cores(), left)) > 1:
             yield from _in_workers(inputs, tasks[done:], processes)
             return
         began = time.monotonic()
@@ -63,7 +63,7 @@ def _results(inputs: Inputs, tasks: Sequence[Task], workers: int | None) -> Iter
         worth_it = done > 0 and (time.monotonic() - began) * (left - 1) > _SECONDS_WORTH_WORKERS
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
