@@ -1,6 +1,7 @@
 """Run the checks against a server, and print them; or print what a database has pulled."""
 
 import shutil
+import sys
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -100,7 +101,8 @@ def _print_for_people(findings: Sequence[Finding]) -> None:
     """Sentences do not fit a table's cells, so costs and fixes get lines of their own."""
     margin = 11 + max(len(finding.check) for finding in findings)
     # In a pipe nothing is wrapped, so that a line can be searched and pasted.
-    width = max(shutil.get_terminal_size((10_000, 0)).columns, margin + 40)
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
+    width = max(columns, margin + 40)
     for check, status, found, costs, fix in findings:
         lines = [(f"{status:<9}{check}", found), ("", costs and f"Costs: {costs}")]
         for head, text in (*lines, ("", fix and f"Fix: {fix}")):
