@@ -16,7 +16,7 @@ from hindsight.analysis.replay.model import (
     Workload,
 )
 from hindsight.analysis.units import GIB, HOUR_US
-from hindsight.jobs.replay.workers import cores
+from hindsight.jobs.replay.workers import COMPILER, cores
 
 
 @contextmanager
@@ -24,7 +24,8 @@ def compiling_ahead() -> Iterator[None]:
     if cores() == 1:
         yield
         return
-    process = multiprocessing.get_context("spawn").Process(target=_replay_a_little, daemon=True)
+    spawn = multiprocessing.get_context("spawn")
+    process = spawn.Process(target=_replay_a_little, name=COMPILER, daemon=True)
     process.start()
     try:
         yield

@@ -19,6 +19,8 @@ from hindsight.jobs.errors import InputError
 from hindsight.jobs.replay.outcomes import Result, as_result
 from hindsight.jobs.replay.scenarios import Scenario
 
+COMPILER = "compiler"
+
 # A worker takes about a second and a half to import and to load its kernels.
 _SECONDS_WORTH_WORKERS = 4
 _WORK_WORTH_WORKERS = 10_000  # Pods and minutes, which take about as long each to replay.
@@ -41,6 +43,9 @@ def _replay(inputs: Inputs, task: Task) -> Result:
 
 def replay_all(inputs: Inputs, tasks: Sequence[Task], workers: int | None) -> list[Result]:
     """In the tasks' order. How the work is shared out changes no result."""
+    for process in multiprocessing.active_children():
+        if process.name == COMPILER:  # Waiting is quicker than compiling the same beside it.
+            process.join()
     results: list[Result] = []
     with progress("Replaying", len(tasks)) as advance:
         for result in _results(inputs, tasks, workers):
