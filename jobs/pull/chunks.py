@@ -44,12 +44,12 @@ class ChunkReader:
                 yield Chunk(signal, start, stop)
                 start = stop
 
-    def read(self, start_ms: int, end_ms: int) -> SeriesBlock:
+    def read(self, start_ms: int, end_ms: int, thin_ms: int) -> SeriesBlock:
         pieces, position = [], start_ms
         while position < end_ms:
             stop = min(position + self._longest_piece_ms, end_ms)
             try:
-                pieces.append(self._reader.read(self._selectors, position, stop))
+                pieces.append(self._reader.read(self._selectors, position, stop, thin_ms))
                 position = stop
             except TooLarge as refusal:
                 if stop - position <= _SHORTEST_PIECE_MS:

@@ -123,7 +123,10 @@ class Fetch:
     def _read(self, chunk: Chunk) -> tuple[Reduced, Sequence[Labels]]:
         minutes = self._with_borders(chunk)
         block = self._readers[chunk.signal].read(
-            minutes.start * MINUTE_MS - LONGEST_STEP_MS, minutes.stop * MINUTE_MS + LONGEST_STEP_MS
+            minutes.start * MINUTE_MS - LONGEST_STEP_MS,
+            minutes.stop * MINUTE_MS + LONGEST_STEP_MS,
+            # Thinned state fits in longer chunks, and the server works for each series and chunk.
+            thin_ms=LONGEST_STEP_MS if chunk.signal == "state" else 0,
         )
         return self.ingest.reduce(chunk, block, minutes), block.labels
 

@@ -225,7 +225,14 @@ def _decode_chunk(data: Bytes, at: int, end: int, times: Table, values: Table) -
 
 @kernel
 def decode_chunks(
-    data: Bytes, chunks: Table, start_ms: int, end_ms: int, times: Table, values: Table, kept: Table
+    data: Bytes,
+    chunks: Table,
+    start_ms: int,
+    end_ms: int,
+    thin_ms: int,
+    times: Table,
+    values: Table,
+    kept: Table,
 ) -> tuple[bool, bool]:
     """Decode chunks that are sorted by series, and keep the live samples in [start, end).
 
@@ -250,6 +257,8 @@ def decode_chunks(
             falls += new_times[uint64(i + 1)] <= new_times[i]
         if falls or (count and kept[series] and new_times[0] <= times[size - 1]):
             is_ordered = False
+        if thin_ms:
+            count = _thin(new_times[:count], new_values[:count], thin_ms)
         kept[series] += count
         size += count
     return True, is_ordered
@@ -260,6 +269,22 @@ def _drop_unwanted(times: Table, values: Table, start_ms: int, end_ms: int) -> i
     count = 0
     for i in range(len(times)):
         if start_ms <= times[i] < end_ms and values[i] != _STALE_MARKER:
+            times[count], values[count] = times[i], values[i]
+            count += 1
+    return count
+
+
+@inlined
+def _thin(times: Table, values: Table, longest_ms: int) -> int:
+    """Keep the first and last two samples of each run of one value with no step over
+    `longest_ms`, and between them just enough to make no such step."""
+    count = min(1, len(times))
+    for i in range(1, len(times)):
+        if (
+            i + 2 >= len(times)
+            or not values[count - 1] == values[i] == values[i + 1] == values[i + 2]
+            or max(times[i + 1] - times[count - 1], times[i + 2] - times[i + 1]) > longest_ms
+        ):
             times[count], values[count] = times[i], values[i]
             count += 1
     return count

@@ -63,7 +63,11 @@ class ChunkStream:
         return sorted(set(encodings[encodings != XOR].tolist()))
 
     def decode(
-        self, labels_of: Callable[[int, bytes], Labels | None], start_ms: int, end_ms: int
+        self,
+        labels_of: Callable[[int, bytes], Labels | None],
+        start_ms: int,
+        end_ms: int,
+        thin_ms: int = 0,
     ) -> SeriesBlock:
         """`labels_of` takes a query's index and encoded labels; for None the series is left out.
 
@@ -85,8 +89,12 @@ class ChunkStream:
         times, values = np.frombuffer(pa.allocate_buffer(16 * size), np.int64).reshape(2, size)
         kept = np.zeros(len(distinct), np.int64)
         data = np.frombuffer(self.body, np.uint8)
-        is_sound, is_ordered = decode_chunks(data, chunks, start_ms, end_ms, times, values, kept)
+        is_sound, is_ordered = decode_chunks(
+            data, chunks, start_ms, end_ms, thin_ms, times, values, kept
+        )
         if not is_sound:
             raise ValueError("a chunk holds fewer samples than it claims")
+        if thin_ms and not is_ordered:  # Chunks that overlap can only be joined whole.
+            return self.decode(labels_of, start_ms, end_ms)
         block = without_empty_series(list(distinct.values()), kept, times, values.view(np.float64))
         return block if is_ordered else reordered(block)

@@ -43,13 +43,21 @@ class Reader:
     def transport(self) -> str:
         return self._transport.name
 
-    def read(self, selectors: Sequence[Selector], start_ms: int, end_ms: int) -> SeriesBlock:
-        """Exactly the stored samples in [start, end). The label sets are shared: do not edit."""
+    def read(
+        self, selectors: Sequence[Selector], start_ms: int, end_ms: int, thin_ms: int = 0
+    ) -> SeriesBlock:
+        """Exactly the stored samples in [start, end). The label sets are shared: do not edit.
+
+        With `thin_ms`, samples within a run of one value may be left out, as long as its first
+        and last two stay, and no step comes to be longer than that.
+        """
         selectors = list(dict.fromkeys(selectors))
         if not selectors or start_ms >= end_ms:
             return SeriesBlock.of([])
         transport = self._transport
         try:
+            if isinstance(transport, RemoteRead):
+                return transport.read(selectors, int(start_ms), int(end_ms), thin_ms)
             return transport.read(selectors, int(start_ms), int(end_ms))
         except NotOffered as refusal:
             if self.connection.settings.transport != "auto" or transport.name == "range":

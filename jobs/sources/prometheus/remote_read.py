@@ -64,7 +64,9 @@ class RemoteRead:
     def probe(self) -> None:
         self._fetch([_Query(Selector("hindsight_probe"), 0, 1)], retries=1)
 
-    def read(self, selectors: Sequence[Selector], start_ms: int, end_ms: int) -> SeriesBlock:
+    def read(
+        self, selectors: Sequence[Selector], start_ms: int, end_ms: int, thin_ms: int = 0
+    ) -> SeriesBlock:
         selectors = [Selector(metric, tuple(map(literal, own))) for metric, own in selectors]
         for _ in range(2):  # Retention may have taken the witness, so a second one is tried.
             with self._lock:
@@ -81,7 +83,7 @@ class RemoteRead:
             stream = self._open(self._fetch([*queries, witness]))
             if stream.last_query == len(queries):
                 appended = [pairs for _ in selectors for _, pairs in variants]
-                return self._decode(stream, appended, start_ms, end_ms)
+                return self._decode(stream, appended, start_ms, end_ms, thin_ms)
             self._witness = None
         raise damaged(self._connection, "the stream ended before its last frame")
 
@@ -141,12 +143,18 @@ class RemoteRead:
                 f"{' (XOR2)' if encodings[0] == 4 else ''}, and only XOR can be decoded. "
                 "Use --transport range."
             )
-        check_size(stream.sample_count, self._connection.name)
         return stream
 
     def _decode(
-        self, stream: "ChunkStream", appended: Sequence[_Pairs], start_ms: int, end_ms: int
+        self,
+        stream: "ChunkStream",
+        appended: Sequence[_Pairs],
+        start_ms: int,
+        end_ms: int,
+        thin_ms: int,
     ) -> SeriesBlock:
+        # At a scrape a minute, thinning keeps about a quarter.
+        check_size(stream.sample_count // (4 if thin_ms else 1), self._connection.name)
         if len(self._label_sets) > _MOST_CACHED_LABEL_SETS:
             self._label_sets = {}
         known = self._label_sets
@@ -158,7 +166,7 @@ class RemoteRead:
             return known.get(key) or known.setdefault(key, _decoded_labels(*key))
 
         try:
-            return stream.decode(labels_of, start_ms, end_ms)
+            return stream.decode(labels_of, start_ms, end_ms, thin_ms)
         except ValueError as error:
             raise damaged(self._connection, error) from None
 
