@@ -17,9 +17,9 @@ Generated from the commands' help by `make docs`.
 
 A flag beats the environment, which beats the settings file. `--keep-runs` is `HINDSIGHT_KEEP_RUNS`
 in the environment, and `keep-runs` (or `keep_runs`) in `hindsight.toml`. A flag that may be
-repeated takes a line for each value in the environment, and a list in the file. That file is read from the
-current folder, or from `hindsight --config FILE COMMAND`. A key at the top holds for every command
-that has it, and a key under a command's name for that command alone:
+repeated takes a line for each value in the environment, and a list in the file. That file is read
+from the current folder, or from `hindsight --config FILE COMMAND`. A key at the top holds for every
+command that has it, and a key under a command's name for that command alone:
 
 ```toml
 prometheus = "http://localhost:9090"
@@ -32,10 +32,10 @@ keep = "90d"
 ```
 
 Windows are half-open, and a time with no zone is UTC. Analyses default to all stored history, and
-count `--since` back from its end, so the same database gives the same answer. A window is
-cut to stored history, but an imported pod or node with no `end_time` lasts until any `--end`. Rows go to standard
-output, and progress and warnings to standard error. In CSV, text that a spreadsheet would run as a
-formula gets a leading apostrophe, which `import` takes off again.
+count `--since` back from its end, so the same database gives the same answer. A window is cut to
+stored history, but an imported pod or node with no `end_time` lasts until any `--end`. Rows go to
+standard output, and progress and warnings to standard error. In CSV, text that a spreadsheet would
+run as a formula gets a leading apostrophe, which `import` takes off again.
 
 | Exit code | Meaning |
 |---|---|
