@@ -103,10 +103,11 @@ class Sweep:
     def figure(self) -> Figure | None:
         """Against the baseline where Karpenter ran; elsewhere against the nodes that really did.
 
-        A setting that leaves more pods without a node is cheap for the wrong reason.
+        A setting that leaves more pods without a node is cheap for the wrong reason. A share of
+        assumed prices is no finding, so without prices there is no figure.
         """
         today = self.baseline
-        if today is None or not today["observed_cost"]:
+        if today is None or not today["observed_cost"] or not self.priced:
             return None
         sound = [r for r in self.rows if r["pods_pending_at_end"] <= today["pods_pending_at_end"]]
         best = min(sound, key=lambda row: (row["cost"], row["churn"]))
@@ -128,10 +129,11 @@ class Sweep:
             )
         saving = whole - best["cost"]
         note += f", with {plural(best['pods_evicted'], 'eviction')}."
-        period, of_cost = f"in {length(self.duration)}", share(saving, whole)
-        if not self.priced:
-            return Figure(_LABEL, of_cost, "of the cost", period, note, "saving")
-        second = f"{of_cost} of the cost"
+        if homeless := best["pods_pending_at_end"]:
+            note += f" It ends with {plural(homeless, 'pod')} pending."
+        period = f"in {length(self.duration)}"
+        bound = "" if today["observed_autoscaler"] else "at most "
+        second = f"{bound}{share(saving, whole)} of the cost"
         if self.duration >= _SHORTEST_TO_EXTRAPOLATE:
             second += f" · {self.money(saving * (_MONTH / self.duration))} a month"
         return Figure(_LABEL, self.money(saving), period, second, note, "saving")

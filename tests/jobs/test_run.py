@@ -301,7 +301,6 @@ def test_day_one_of_a_default_kube_prometheus_stack(hindsight, prometheus, read)
     page = read()
     # 240 hours of three nodes with 4 cores. The two without the taint could be one.
     assert figures(page) == {
-        "Saving that a replay reaches": "67% of the cost",  # No selector holds the third.
         "Capacity of the nodes": "2,880 core-hours",
         "Freed with today’s requests": "240 node-hours",
         "Freed with VPA’s requests": "240 node-hours",

@@ -43,11 +43,18 @@ def test_the_report_leads_with_the_saving_against_todays_settings(cluster, hinds
 
 def test_where_karpenter_did_not_run_the_saving_is_a_ceiling(cluster, hindsight, read):
     oversized(cluster)
-    hindsight("run")
+    assert "(at most 75% of the cost)" in hindsight("run").stdout
     page = read()
     assert figures(page)[LEAD] == "$3.73 in 10 hours"
     assert "At most, under Karpenter" in words(page, ".figures")
     assert "history cannot check the replay" in words(page, "#overview .caveats")
+
+
+def test_a_saving_owns_up_to_the_pods_that_it_leaves_pending(cluster, hindsight, read):
+    cluster.pod(40, end=10 * HOUR)
+    oversized(cluster)
+    hindsight("run")
+    assert "It ends with 1 pod pending." in words(read(), ".figures")
 
 
 def test_only_the_last_seven_days_are_swept(cluster, hindsight):
