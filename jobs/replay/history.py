@@ -10,7 +10,7 @@ from hindsight.analysis.replay.demand import MARGIN, OPEN, Demand, Stretch, deri
 from hindsight.analysis.replay.demand_daemons import Daemons, Fleet
 from hindsight.analysis.replay.karpenter_settings import NodePool, read_node_pool
 from hindsight.analysis.replay.model import DaemonSet, Delays, Inputs
-from hindsight.analysis.units import format_duration, plural, to_micros
+from hindsight.analysis.units import format_duration, format_instant, from_micros, plural, to_micros
 from hindsight.jobs.errors import InputError, NotEnoughData
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.catalogue import read_catalogue
@@ -28,6 +28,9 @@ from hindsight.jobs.warehouse.runs import Run
 from hindsight.jobs.waste.audit_inputs import pod_templates
 from hindsight.jobs.waste.price_settings import PriceSettings
 from hindsight.jobs.waste.wording import listed
+
+_TOO_BRIEF = timedelta(minutes=5)
+_LONG_WITHOUT_PODS = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ def read_history(run: Run, prices: PriceSettings, startup_taints: Collection[str
         namespace_labels(warehouse),
     )
     _note_demand(demand, inputs, assumptions)
+    _note_window(stretches, inputs, assumptions)
     ran_karpenter = bool(pools) or nodes.show_karpenter
     currency = nodes.currency or prices.currency
     return History(
@@ -165,6 +169,21 @@ def _daemon_sets(
             "get it if they are like those."
         )
     return daemons.sets
+
+
+def _note_window(stretches: Sequence[Stretch], inputs: Inputs, assumptions: Assumptions) -> None:
+    start, end = from_micros(inputs.start), from_micros(inputs.end)
+    if end - start < _TOO_BRIEF:
+        assumptions.warn(
+            f"The window lasts only {format_duration(end - start)}, so moves may not finish. "
+            "Give a later --end: what has not ended lasts until it."
+        )
+    first = from_micros(min((stretch.start for stretch in stretches), default=inputs.start))
+    if first < end and first - start > _LONG_WITHOUT_PODS:
+        assumptions.warn(
+            f"No pod is known in the window's first {format_duration(first - start)}, so its nodes "
+            f"look empty. If pods ran then, start at {format_instant(first)} with --start."
+        )
 
 
 def _note_demand(demand: Demand, inputs: Inputs, assumptions: Assumptions) -> None:

@@ -74,6 +74,7 @@ def read_shapes(run: Run, nodes: Sequence[NodeRecord], assumptions: Assumptions)
     # Only a template says where a DaemonSet runs: its pods' affinity names their own node.
     seen = [row["has_template" if row["kind"] == "DaemonSet" else "spec_seen"] for row in rows]
     _note_unseen(shapes, seen, assumptions)
+    _note_dedicated(rows, assumptions)
     return Shapes(shapes, seen, pdbs)
 
 
@@ -207,6 +208,23 @@ def _note_unseen(
             "spread, host ports or priority, and may lack selectors, PDBs and do-not-disrupt "
             "annotations. Such constraints keep nodes, so savings are a ceiling. `hindsight "
             "snapshot` or `hindsight import manifests` shows them."
+        )
+
+
+def _note_dedicated(rows: Sequence[Row], assumptions: Assumptions) -> None:
+    """A taint keeps others out. Only a selector, which history may not show, keeps a pod in."""
+    dedicated, free = set[str](), set[str]()
+    for row in rows:
+        if row["spec_seen"] or row["constraints"] or row["kind"] in DAEMON_KINDS:
+            continue
+        for node in row["homes"]:
+            fenced = any(taint.effect != "PreferNoSchedule" for taint in node.taints)
+            (dedicated if fenced else free).add(f"{row['namespace']}/{row['name']}")
+    if names := sorted(dedicated - free):
+        assumptions.warn(
+            f"{listed(names, 3)} ran on tainted nodes only, and no selector is known that keeps "
+            "them there. The replay may move them to other nodes, and so overstate the saving. "
+            "`hindsight snapshot` or `hindsight import manifests` shows selectors."
         )
 
 

@@ -1,4 +1,4 @@
--- One row: the first instant of the window at which a pod or a node is known, and whether any stretch is open.
+-- One row: the first instant of the window at which a pod or a node is known, and how many stretches are stored.
 WITH stretches AS (
     SELECT start_time, end_time FROM pods UNION ALL SELECT start_time, end_time FROM nodes
 )

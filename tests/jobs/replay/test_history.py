@@ -165,6 +165,31 @@ def test_a_workload_tolerates_the_taints_that_it_was_seen_on(cluster):
     assert cluster.move_times() == [20 * MINUTE + 1]
 
 
+@pytest.mark.parametrize(("homes", "warned"), [(["n1"], True), (["n1", "n2"], False)])
+def test_a_workload_that_may_leave_its_dedicated_nodes_is_warned_of(cluster, homes, warned):
+    cluster.node("n1", "S", taints=[{"key": "db", "effect": "NoSchedule"}])
+    cluster.node("n2", "S", 0.5)
+    for home in homes:
+        cluster.pod(0.5, home, of="db")
+    cluster.replay()
+    assert ("Warning: shop/db ran on tainted nodes only" in cluster.said) == warned
+
+
+@pytest.mark.parametrize(("first_pod", "warned"), [(2 * HOUR, True), (HOUR, False)])
+def test_nodes_that_are_known_long_before_any_pod_are_warned_of(cluster, first_pod, warned):
+    cluster.node("n1", "L")
+    cluster.pod(1, "n1", start=first_pod)
+    cluster.replay(end=3 * HOUR)
+    assert ("No pod is known in the window's first" in cluster.said) == warned
+
+
+def test_a_window_that_ends_before_a_move_can_is_warned_of(cluster, hindsight):
+    cluster.node("n1", "L", 1.5)
+    cluster.store()
+    assert "The window lasts only 1m" in hindsight("replay").stderr
+    assert "The window lasts" not in cluster.run("replay").stderr
+
+
 @pytest.mark.parametrize(("homes", "launched"), [("ab", "M"), ("b", "S")])
 def test_a_daemon_set_goes_to_new_nodes_that_are_like_those_that_ran_it(cluster, homes, launched):
     cluster.node("a", "S", 1.5)
