@@ -1,9 +1,12 @@
 import os
+import shutil
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
+from hindsight.jobs.settings import DatabaseSettings
+from hindsight.jobs.warehouse import database
 from support.cli import Hindsight
 from support.prometheus import running_prometheus, write_blocks
 
@@ -11,8 +14,26 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    path = tmp_path_factory.mktemp("empty") / "hindsight.duckdb"
+    with database.open_warehouse(DatabaseSettings(db=path), "create"):
+        return path
+
+
 @pytest.fixture
-def hindsight(tmp_path, monkeypatch):
+def quick_databases(monkeypatch, empty_database):
+    """Running the migrations takes longer than most tests, so a new database is a copy."""
+
+    def copy(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(empty_database, path)
+
+    monkeypatch.setattr(database, "_create", copy)
+
+
+@pytest.fixture
+def hindsight(tmp_path, monkeypatch, quick_databases):
     """The command line, in an empty folder, with none of the developer's own settings."""
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith("HINDSIGHT_")]:

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def quick_databases():
+    """Here the making of a database is under test, so none is copied."""
