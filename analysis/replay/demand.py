@@ -24,7 +24,6 @@ _UNMARKED_DRAIN = 3 * MINUTE_US
 _LONGEST_DRAIN = 15 * MINUTE_US
 MARGIN = _LONGEST_DRAIN  # History this near the window is read too, for moves across its edges.
 
-_JOB_KINDS = ("Job", "CronJob")
 _START, _END = attrgetter("start"), attrgetter("end")
 
 
@@ -115,7 +114,7 @@ def derive_demand(
 
 
 def _is_job(shape: PodShape) -> bool:
-    return shape.workload.kind in _JOB_KINDS
+    return shape.controller == "Job"
 
 
 def _lives(

@@ -17,6 +17,15 @@ if TYPE_CHECKING:
     from hindsight.analysis.replay.cluster_autoscaler.report import GroupReport
     from hindsight.analysis.replay.vpa.model import VpaInputs, VpaOutcome
 
+# What owns the pods of a workload that does not own them itself.
+_OWNER_KINDS = {
+    "Deployment": "ReplicaSet",
+    "Rollout": "ReplicaSet",
+    "DeploymentConfig": "ReplicationController",
+    "CronJob": "Job",
+    "Unknown": None,
+}
+
 
 class Resources(NamedTuple):
     """Whole numbers, so that a pod that fits exactly does fit."""
@@ -45,6 +54,13 @@ class PodShape:
     constraints: Mapping[str, Any] = field(default_factory=dict)
     zone: str | None = None  # Where a volume pins it.
     pdbs: tuple[int, ...] = ()  # Those that cover it, by position in `Inputs.pdbs`.
+    owner_kind: str | None = None
+
+    @property
+    def controller(self) -> str | None:
+        """The kind of its direct owner, which is all that Kubernetes and autoscalers look at."""
+        kind = self.owner_kind or self.workload.kind
+        return _OWNER_KINDS.get(kind, kind)
 
 
 class Replica(NamedTuple):

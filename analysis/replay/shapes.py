@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from hindsight.analysis.capacity.cluster_history import PodSpec
 from hindsight.analysis.capacity.drain_rules import Hold, Rule, karpenter_hold
-from hindsight.analysis.capacity.placement import node_terms
+from hindsight.analysis.capacity.placement import REQUIRED, node_terms, port_name
 from hindsight.analysis.capacity.selectors import (
     Selector,
     SelectorIndex,
@@ -27,9 +27,8 @@ from hindsight.analysis.replay.labels import HOSTNAME
 from hindsight.analysis.replay.layout import COST_UNIT
 from hindsight.analysis.replay.model import Inputs, PodShape, Resources
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
-_REPLICA_SETS = ("Deployment", "ReplicaSet", "ReplicationController", "Rollout", "DeploymentConfig")
+_REPLICA_SETS = ("ReplicaSet", "ReplicationController")
 _DELETION_COST = spelled("controller.kubernetes.io/pod-deletion-cost")
 _MILLICORE_RANKS, _MEMORY_RANKS = 1 << 18, 1 << 15
 _SYSTEM_PRIORITIES = {
@@ -89,7 +88,7 @@ class Shape:
 
     @property
     def interchangeable(self) -> bool:
-        return self.source.workload.kind in _REPLICA_SETS
+        return self.source.controller in _REPLICA_SETS
 
     @property
     def name(self) -> str:
@@ -160,7 +159,7 @@ class ShapeBook:
             0 if hold.rule == Rule.NOTHING_VISIBLE else hold.until_age,
         )
         self._read_topology(shape)
-        if not shape.spreads and (shape.interchangeable or workload.kind == "StatefulSet"):
+        if not shape.spreads and (shape.interchangeable or source.controller == "StatefulSet"):
             shape.siblings = self._tally("owner", workload, labels.get("pod_template_hash"))
             shape.tallies.add(shape.siblings)
         return shape
@@ -177,7 +176,7 @@ class ShapeBook:
 
     def _read_topology(self, shape: Shape) -> None:
         constraints = shape.source.constraints
-        shape.ports = frozenset(map(_port_name, constraints.get("hostPorts") or ()))
+        shape.ports = frozenset(map(port_name, constraints.get("hostPorts") or ()))
         for port in sorted(shape.ports):
             shape.tallies.add(self._tally("port", port))
             shape.barred.append(Term(spelled(HOSTNAME), self._tally("port", port)))
@@ -198,7 +197,7 @@ class ShapeBook:
         ]
 
     def _terms(self, shape: Shape, affinity: Mapping[str, Any]) -> list[Term]:
-        weighted = [(term, 0) for term in affinity.get(_REQUIRED) or ()] + [
+        weighted = [(term, 0) for term in affinity.get(REQUIRED) or ()] + [
             (entry.get("podAffinityTerm") or {}, int(entry.get("weight") or 1))
             for entry in affinity.get(_PREFERRED) or ()
         ]
@@ -265,12 +264,6 @@ def _size_rank(shape: Shape) -> int:
     memory = min(int(1024 * math.log2(1 + memory_bytes / 4096)), _MEMORY_RANKS - 1)
     size = min(millicores, _MILLICORE_RANKS - 2) * _MEMORY_RANKS + memory
     return _MILLICORE_RANKS * _MEMORY_RANKS - 2 - size
-
-
-def _port_name(port: object) -> str:
-    if isinstance(port, Mapping):
-        return f"{port.get('hostPort')}/{port.get('protocol') or 'TCP'}"
-    return str(port) if "/" in str(port) else f"{port}/TCP"
 
 
 def _eviction_cost(deletion_cost: str | None, priority: int) -> int:

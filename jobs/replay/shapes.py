@@ -13,11 +13,11 @@ from hindsight.analysis.capacity.selectors import requirements, spelled, spelled
 from hindsight.analysis.capacity.taints import Taint
 from hindsight.analysis.replay.model import NodeRecord, Pdb, PodShape, Resources, Workload
 from hindsight.analysis.units import plural
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.sources.kubernetes.facts import pod_facts
 from hindsight.jobs.warehouse.database import Warehouse
 from hindsight.jobs.warehouse.runs import Run
-from hindsight.jobs.waste.wording import listed
 
 Row = dict[str, Any]
 
@@ -66,6 +66,7 @@ def read_shapes(run: Run, nodes: Sequence[NodeRecord], assumptions: Assumptions)
             tolerations=parsed(row["pod_tolerations"]) or _tolerating(borne[row["workload"]]),
             constraints=row["constraints"],
             zone=zone,
+            owner_kind=row["owner_kind"],
         )
         for row, zone in zip(rows, _zones(run.warehouse, rows, assumptions), strict=True)
     ]
@@ -216,7 +217,8 @@ def _note_dedicated(rows: Sequence[Row], assumptions: Assumptions) -> None:
     """A taint keeps others out. Only a selector, which history may not show, keeps a pod in."""
     dedicated, free = set[str](), set[str]()
     for row in rows:
-        if row["spec_seen"] or row["constraints"] or row["kind"] in DAEMON_KINDS:
+        selects = row["constraints"].keys() & {"nodeSelector", "affinity"}
+        if row["spec_seen"] or selects or row["kind"] in DAEMON_KINDS:
             continue
         for node in row["homes"]:
             fenced = any(taint.effect != "PreferNoSchedule" for taint in node.taints)

@@ -12,6 +12,7 @@ SELECT
     pod_annotations,
     pod_tolerations,
     pod_constraints,
+    max(owner_kind) AS owner_kind,
     min(pod) AS pod,
     coalesce(list(DISTINCT node) FILTER (node IS NOT NULL), []) AS nodes
 FROM replay_pods

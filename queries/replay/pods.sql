@@ -1,18 +1,8 @@
 -- TEMP replay_pods: one row per stretch of a pod in or near the window, numbered by what the scheduler would see of it.
 -- A pod whose spec was never read borrows that of a replica that was, or else of its workload's template.
 CREATE OR REPLACE TEMP TABLE replay_pods AS
-WITH read_pods AS (
-    SELECT DISTINCT ON (namespace, pod) *
-    FROM _store.pods
-    WHERE source <> 'prometheus' AND constraints IS NOT NULL
-    ORDER BY start_time DESC
-),
-replicas AS (
-    SELECT DISTINCT ON (namespace, workload_kind, workload)
-        * REPLACE (json_merge_patch(constraints, '{"claims": null}') AS constraints)
-    FROM read_pods
-    WHERE source = 'kubernetes'
-    ORDER BY start_time DESC, pod
+WITH replicas AS (
+    SELECT * REPLACE (json_merge_patch(constraints, '{"claims": null}') AS constraints) FROM read_pods WHERE lends
 ),
 -- A pod that was lost from sight stays until it, or else the cluster, is next seen.
 held AS (
@@ -66,6 +56,7 @@ described AS (
         own.pod,
         own.uid,
         own.owner,
+        if(is_static, 'Node', own.owner_kind) AS owner_kind,
         own.node,
         epoch_us(own.start_time) AS start,
         coalesce(epoch_us(own.held_until), $open) AS "end",

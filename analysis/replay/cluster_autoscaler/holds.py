@@ -6,14 +6,14 @@ import numpy as np
 
 from hindsight.analysis.capacity.cluster_history import PodSpec
 from hindsight.analysis.capacity.drain_rules import FOR_EVER, Hold, Rule, cluster_autoscaler_hold
-from hindsight.analysis.capacity.selectors import spelled, spelled_labels
+from hindsight.analysis.capacity.selectors import spelled_labels
+from hindsight.analysis.capacity.well_known import SAFE_TO_EVICT
 from hindsight.analysis.replay.cluster import Cluster
 from hindsight.analysis.replay.cluster_autoscaler.snapshot_kernels import HOLD
 from hindsight.analysis.replay.cluster_autoscaler_settings import ClusterAutoscalerSettings
 from hindsight.analysis.replay.layout import Array, grown
 from hindsight.analysis.replay.shapes import Shape
 
-_SAFE_TO_EVICT = spelled("cluster-autoscaler.kubernetes.io/safe-to-evict")
 _ON_COMPLETION_FROM = 36
 _NEVER = -FOR_EVER
 
@@ -40,15 +40,14 @@ class Holds:
         """A flag that is off hides from the rules the fact that it is about."""
         settings, source = self._settings, shape.source
         namespace, kind, name = source.workload
-        owner = "ReplicaSet" if shape.interchangeable else "Job" if kind == "CronJob" else kind
         annotations = spelled_labels(source.annotations)
         is_old = settings.version[0] < _ON_COMPLETION_FROM
-        if is_old and annotations.get(_SAFE_TO_EVICT) == "on-completion":
-            del annotations[_SAFE_TO_EVICT]
+        if is_old and annotations.get(SAFE_TO_EVICT) == "on-completion":
+            del annotations[SAFE_TO_EVICT]
         spec = PodSpec(
             namespace if settings.skip_system_pods else "",
             name,
-            owner if settings.skip_custom_controllers or kind == "Pod" else None,
+            source.controller if settings.skip_custom_controllers or kind == "Pod" else None,
             shape.labels,
             annotations,
             source.tolerations,
@@ -59,7 +58,7 @@ class Holds:
 
     def _row(self, shape: Shape) -> tuple[int, int, bool, bool, bool]:
         hold, source = self.hold(shape), shape.source
-        safe = spelled_labels(source.annotations).get(_SAFE_TO_EVICT)
+        safe = spelled_labels(source.annotations).get(SAFE_TO_EVICT)
         until_age = _NEVER if hold.rule == Rule.NOTHING_VISIBLE else hold.until_age
         if hold.rule == Rule.KUBE_SYSTEM_POD:
             timeout = self._settings.system_pod_timeout

@@ -16,7 +16,6 @@ from hindsight.analysis.replay.world import World
 from hindsight.analysis.units import HOUR_US, MINUTE_US
 
 _TIME_OUTS = {"deferred": 5 * MINUTE_US, "in-progress": HOUR_US}
-_COUNTED_AS_THEY_RUN = ("Job", "CronJob", "DaemonSet")
 _REASONS = {
     "vpa-update": "VPA evicted pods of {} to give them its recommendation.",
     "vpa-fallback": "VPA evicted pods of {} that it could not resize in place.",
@@ -113,9 +112,8 @@ class Review:
             own = self._sizes.vpa.min_replicas
             enough = owner.running >= (self._settings.min_replicas if own is None else own)
             waived = self._settings.skip_disruption_budget and "InPlace" in self._sizes.mode
-            as_run = self._flock.workload.kind in _COUNTED_AS_THEY_RUN
             self._budgets[owner] = Budget(
-                owner.running if as_run else owner.wanted,
+                rules.configured(member.pod.shape.source.controller, owner.wanted, owner.running),
                 owner.running,
                 may_resize=enough or waived or owner.boosted > 0,
                 may_evict=enough or (owner.boosted > 0 and not waived),

@@ -23,7 +23,7 @@ class Rollout:
             member
             for member in flock.members.values()
             if member.size.revision.spec != member.size.revision.pod.containers
-            and flock.workload.kind not in ("Job", "CronJob")
+            and member.pod.shape.source.controller != "Job"
         ]
 
     def steps(self) -> Iterator[int]:

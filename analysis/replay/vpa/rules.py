@@ -72,6 +72,14 @@ def meets_requirements(
     return False
 
 
+def configured(controller: str | None, wanted: int, running: int) -> int:
+    """The replicas of which the tolerance is a share. Those of a custom controller count as 0."""
+    if controller in ("Job", "DaemonSet"):
+        return running
+    known = (None, "ReplicaSet", "ReplicationController", "StatefulSet")
+    return wanted if controller in known else 0
+
+
 def is_disruptable(configured: int, running: int, done: int, tolerance: float) -> bool:
     """`done` counts this round's evictions and resizes."""
     spare = int(configured * tolerance)

@@ -45,6 +45,16 @@ def test_todays_flags_come_from_the_deployment_and_no_other_argument_is_kept(clu
     assert "hunter2" not in cluster.hindsight.value("SELECT manifest::VARCHAR FROM manifests")
 
 
+def test_a_pods_direct_owner_decides_whether_it_blocks_a_drain(cluster):
+    owners = {"ScaledJob": "Job", "Widget": "ReplicaSet", "Unknown": None, "Workflow": "Workflow"}
+    cluster.node("busy", "XL", 9)
+    for kind, owner in owners.items():
+        cluster.node(kind, "M")
+        cluster.pod(0.5, kind, kind=kind, owner_kind=owner)
+    cluster.last = cluster.rows("replay", *AUTOSCALER)[-1]
+    assert cluster.survivors() == ["Workflow", "busy"]
+
+
 def test_a_node_pool_becomes_a_group_for_each_type_and_zones_count_only_if_pods_care():
     case = Case()
     case.node("a", "M", group="pool")

@@ -227,3 +227,11 @@ def test_settings_are_read_shown_and_marked():
 def test_a_bad_setting_names_its_cure(overrides, message):
     with pytest.raises(ValueError, match=message):
         vpa_settings(overrides)
+
+
+@pytest.mark.parametrize(
+    ("kind", "rounds"), [("StatefulSet", [60, 60, 120, 120]), ("CloneSet", [60] * 4)]
+)
+def test_the_tolerance_does_not_hold_for_a_custom_controller(case, kind, rounds):
+    case.app(2, *"nnnn", timeline=HALVED, shape={"kind": kind})
+    assert evictions(case.replay(updateMode="Recreate")) == rounds
