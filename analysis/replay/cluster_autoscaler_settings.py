@@ -11,6 +11,7 @@ from hindsight.analysis.replay.knobs import (
     choice,
     duration,
     find_name,
+    interval,
     share,
     show_duration,
     show_truth,
@@ -104,12 +105,6 @@ def _expanders(text: str) -> tuple[str, ...]:
     return tuple(choice(*EXPANDERS)(name.strip()) for name in re.split(r"[,+]", text))
 
 
-def _interval(text: str) -> int:
-    if (interval := duration(text)) < SECOND_US:
-        raise ValueError("it must be at least 1s")
-    return interval
-
-
 def _integer(text: str) -> int:
     if not re.fullmatch(r"-?\d{1,10}", text, re.ASCII):
         raise ValueError(f"{text!r} is not a whole number")
@@ -151,7 +146,7 @@ KNOBS: dict[str, Knob] = {
     "scale-down-delay-after-add": _wait("delay_after_add", "The cooldown after a scale-up"),
     "scale-down-delay-after-delete": _wait("delay_after_delete", "The cooldown after a removal"),
     "scale-down-delay-after-failure": _wait(
-        "delay_after_failure", "The cooldown after a failed drain"
+        "delay_after_failure", "The cooldown after an API error, which a replay never has"
     ),
     "scale-down-delay-type-local": _switch("local_delays", "Each group has its own cooldowns"),
     "unremovable-node-recheck-timeout": _wait(
@@ -182,7 +177,7 @@ KNOBS: dict[str, Knob] = {
     "max-nodes-total": Knob("max_nodes_total", "Nodes in the cluster; 0 for no limit", whole(0)),
     "cores-total": _limits("cores_total", "Cores in the cluster, as MIN:MAX"),
     "memory-total": _limits("memory_total", "GiB in the cluster, as MIN:MAX"),
-    "scan-interval": Knob("scan_interval", "The time between loops", _interval, show_duration),
+    "scan-interval": Knob("scan_interval", "The time between loops", interval, show_duration),
     "frequent-loops-enabled": _switch("frequent_loops", "Loop at once when there is work"),
     "node-info-cache-expire-time": _wait("cache_expiry", "How long a gone node is the template"),
     "min-size": Knob("min_size", "A group's fewest nodes", whole(0)),

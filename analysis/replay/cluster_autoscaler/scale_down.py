@@ -78,6 +78,7 @@ class ScaleDown:
         return allowed
 
     def _give_up(self, node: Node, move: OpenMove, pod: Pod) -> None:
+        """No cooldown follows: upstream starts one only if a taint or a deletion fails."""
         del self.under_way[node]
         move.rule, move.removed = "failed-drain", ()
         move.reason = (
@@ -87,4 +88,3 @@ class ScaleDown:
         self._world.journal.report("stalled-drain", node.name, move.reason)
         self._world.reopen(node)
         self._fleet.enrol(node)
-        self._fleet.cool(self._fleet.groups[node.pool], self._settings.delay_after_failure)

@@ -100,6 +100,15 @@ def test_a_drain_that_the_api_server_refuses_is_given_up(case):
     assert (outcome.nodes_removed, outcome.problems[0].kind) == (0, "stalled-drain")
 
 
+def test_a_failed_drain_starts_no_cooldown(case):
+    """It is given up at 735 s. The other node has been unneeded since 200 s."""
+    case.pdbs.append(Pdb("shop/web", max_unavailable=0))
+    case.pod(0.5, "n", pdbs=(0,), annotations={SAFE_TO_EVICT: "true"})
+    case.node("other", "M")
+    case.pod(4, "other", end=200)
+    assert 800 < case.removals()["other"] <= 820
+
+
 def test_only_the_gpus_count_on_a_gpu_node():
     case = GroupCase(machine("G", 8, gpus=4), machine("XL", 16, gpus=4))
     case.refuge()
