@@ -11,8 +11,8 @@ from hindsight.analysis.learning import risk
 from hindsight.analysis.learning.pooled import PooledModel
 from hindsight.analysis.learning.profiles import PROFILES
 from hindsight.analysis.learning.risk import Floats, Options
-from hindsight.analysis.learning.samples import Sketch
 from hindsight.analysis.learning.schedule import Real, Schedule, Whole
+from hindsight.analysis.learning.sketch import Sketch
 from hindsight.analysis.learning.steering import Steering
 from hindsight.analysis.vpa.buckets import LARGEST_AMOUNT, Resource
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight.analysis.learning.samples import LEVELS, Sketch
 from hindsight.analysis.learning.schedule import Whole
+from hindsight.analysis.learning.sketch import LEVELS, Sketch
 from hindsight.analysis.units import MIB
 from hindsight.analysis.vpa.buckets import Resource
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hindsight.analysis.learning.samples import Tally
 from hindsight.analysis.learning.schedule import Real
+from hindsight.analysis.learning.tally import Tally
 from hindsight.analysis.vpa.buckets import RESOURCES, Resource
 
 PERCENTILES = (0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 1.0)

@@ -1,7 +1,7 @@
 """Whether `learned` won a back-test, in a sentence."""
 
-from hindsight.analysis.learning.samples import Tally
 from hindsight.analysis.learning.scores import is_as_safe
+from hindsight.analysis.learning.tally import Tally
 from hindsight.analysis.vpa.buckets import Resource
 
 # A few quiet days prove nothing, and a smaller saving is lost when advice is rounded.

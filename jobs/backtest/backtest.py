@@ -1,35 +1,27 @@
 """Walk forward through history: set requests from the past, and score them on what came next."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from hindsight.analysis.learning.floors import Kills, floors
-from hindsight.analysis.learning.learned import learned_requests
-from hindsight.analysis.learning.profiles import PROFILES, VPA_PERCENTILES, vpa_profiles
-from hindsight.analysis.learning.samples import Sketch, Tally
-from hindsight.analysis.learning.schedule import NO_REQUEST, Schedule, Whole
-from hindsight.analysis.learning.scores import MARGINS, PERCENTILES, Tuning
+from hindsight.analysis.learning.floors import Kills
+from hindsight.analysis.learning.profiles import VPA_PERCENTILES
+from hindsight.analysis.learning.schedule import Schedule
+from hindsight.analysis.learning.scores import PERCENTILES
 from hindsight.analysis.units import format_duration, format_instant, from_micros, to_micros
 from hindsight.analysis.vpa.buckets import RESOURCES, Resource
-from hindsight.analysis.vpa.estimate import percentile
 from hindsight.analysis.vpa.flags import RecommenderFlags
-from hindsight.analysis.vpa.timeline import Timeline
 from hindsight.jobs.backtest.history import History
-from hindsight.jobs.backtest.results import BESIDE_CURRENT, Result, name_of, store_results
+from hindsight.jobs.backtest.results import store_results
 from hindsight.jobs.backtest.settings import BacktestSettings
 from hindsight.jobs.backtest.tasks import (
     Piece,
-    Scored,
-    Scoring,
-    Studied,
-    of_containers,
+    joined,
     score,
     study,
 )
+from hindsight.jobs.backtest.trial import Trial
 from hindsight.jobs.console import progress
 from hindsight.jobs.errors import NotEnoughData
 from hindsight.jobs.recommend.roster import Container, Roster
@@ -69,7 +61,7 @@ def backtest(
     with warehouse.lend(tested_containers=_named(walked.containers)):
         history = History(warehouse, schedule, len(walked.containers))
         kills = _kills(walked.roster)
-        trials = {r: _Trial(r, schedule, walked.timeline, kills) for r in RESOURCES}
+        trials = {r: Trial(r, schedule, walked.timeline, kills) for r in RESOURCES}
         with history.piled() as piles:
             _two_passes(run.workers, history, piles, schedule, trials)
         results = [trial.result() for trial in trials.values()]
@@ -121,94 +113,21 @@ def _two_passes(
     history: History,
     piles: Piles,
     schedule: Schedule,
-    trials: Mapping[Resource, "_Trial"],
+    trials: Mapping[Resource, Trial],
 ) -> None:
     """Batches are the same, and are summed in the same order, wherever they are worked on."""
-    # Each pass reads the samples again, unless they all fit into one batch.
-    is_one = len(history.groups) == 1
 
-    def pieces() -> Iterator[Piece]:
+    def pieces(advance: Callable[[int], object]) -> Iterator[Piece]:
         for places, samples in history.batches(piles):
-            yield from (Piece(places, own, schedule, is_one) for own in samples.values())
-
-    kept = list(pieces()) if is_one else None
-    at_once = SHARDS_AT_ONCE if workers.remote else min(workers.count, history.threads)
-    with progress("Back-testing", 2 * len(history.groups) * len(trials)) as advance:
-        for studied in workers.map(study, kept or pieces(), "threads", at_once):
-            trials[studied.resource].take_study(studied)
+            yield from (Piece(places, own, schedule) for own in samples.values())
             advance(1)
+
+    at_once = SHARDS_AT_ONCE if workers.remote else min(workers.count, history.threads)
+    with progress("Back-testing", 2 * len(history.groups)) as advance:
+        for studied in joined(workers.map(study, pieces(advance), "threads", at_once)):
+            trials[studied.resource].take_study(studied)
         for resource, current in history.current_requests().items():
             trials[resource].set_requests(current)
-        tasks = (trials[piece.samples.resource].scoring(piece) for piece in kept or pieces())
-        for scored in workers.map(score, tasks, "threads", at_once):
+        tasks = (trials[piece.samples.resource].scoring(piece) for piece in pieces(advance))
+        for scored in joined(workers.map(score, tasks, "threads", at_once)):
             trials[scored.resource].take_scores(scored)
-            advance(1)
-
-
-class _Trial:
-    """One resource's back-test. `learned` pools all containers, hence two passes over them."""
-
-    def __init__(
-        self, resource: Resource, schedule: Schedule, timeline: Timeline, kills: Kills
-    ) -> None:
-        self._kills = kills
-        self._resource, self._schedule, self._timeline = resource, schedule, timeline
-        margin = timeline.flags.recommendation_margin_fraction
-        self._in_force = Tuning(percentile(timeline.flags, resource, "target"), margin)
-        self._tested = timeline.sampled(resource).T.copy()
-        self._requests = {"krr": np.full(self._tested.shape, NO_REQUEST)}
-        self._sketches = [Sketch.empty(len(self._tested), schedule.slots) for _ in range(2)]
-        self._tallies: dict[str, Tally] = defaultdict(lambda: Tally.empty(len(self._tested)))
-        self._curve: dict[Tuning, Tally] = defaultdict(lambda: Tally.empty(1))
-
-    def take_study(self, studied: Studied) -> None:
-        places = studied.places
-        self._requests["krr"][places] = studied.krr
-        self._tested[places] &= studied.is_warm & (studied.krr >= 0)
-        for sketch, part in zip(self._sketches, studied.sketches, strict=True):
-            _fill(sketch, places, part)
-
-    def set_requests(self, current: Whole) -> None:
-        def where_tested(requests: Whole) -> Whole:
-            return np.where(self._tested, requests, NO_REQUEST)
-
-        vpa = vpa_profiles(self._timeline, self._resource, self._in_force)
-        past, latest = self._sketches
-        rival = where_tested(vpa["balanced"])
-        least = floors(self._timeline, self._resource, self._kills, rival)
-        learned = learned_requests(self._resource, self._schedule, past, latest, rival, least)
-        self._requests["current"] = current
-        for profile in PROFILES:
-            self._requests[name_of("vpa", profile)] = vpa[profile]
-            self._requests[name_of("learned", profile)] = learned[profile]
-        self._requests = {name: where_tested(own) for name, own in self._requests.items()}
-
-    def scoring(self, piece: Piece) -> Scoring:
-        places = piece.places
-        requests = {name: own[places] for name, own in self._requests.items()}
-        requests[BESIDE_CURRENT] = np.where(requests["current"] < 0, NO_REQUEST, requests["vpa"])
-        tunings = [
-            Tuning(level, margin)
-            for level in sorted({*PERCENTILES, self._in_force.percentile})
-            for margin in sorted({*MARGINS, self._in_force.margin})
-        ]
-        timeline = of_containers(self._timeline, places)
-        return Scoring(piece, requests, timeline, self._tested[places], tunings)
-
-    def take_scores(self, scored: Scored) -> None:
-        for name, tally in scored.tallies.items():
-            _fill(self._tallies[name], scored.places, tally)
-        for tuning, tally in scored.curve.items():
-            for whole, part in zip(self._curve[tuning], tally, strict=True):
-                whole += part
-
-    def result(self) -> Result:
-        is_known = np.asarray(self._timeline.recommended(self._resource).any(axis=0))
-        return Result(
-            self._resource, is_known, self._requests, self._tallies, self._curve, self._in_force
-        )
-
-
-def _fill(wholes: Iterable[Any], places: Whole, parts: Iterable[Any]) -> None:
-    for whole, part in zip(wholes, parts, strict=True):
-        whole[places] = part

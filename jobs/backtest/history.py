@@ -37,15 +37,23 @@ class History:
         cuts = np.flatnonzero(np.diff((sizes.cumsum() - sizes) // most)) + 1
         # Each piece of a batch that is being worked on needs about as much as an idle process.
         self.threads = warehouse.settings.memory.processes(_MOST_THREADS, 0)
-        self.groups: list[Whole] = [np.sort(group) for group in np.split(order, cuts)]
+        self.groups: list[Whole] = []  # The containers of each pile.
+        self._pile_of_series = np.empty(len(owners), np.int64)
+        for group in np.split(order, cuts):
+            self._add_piles(np.sort(group), most)
+
+    def _add_piles(self, places: Whole, most: int) -> None:
+        """One, unless a container has very many pods, as a DaemonSet's does."""
+        own = np.isin(self._series["place"], places)
+        sizes = self._series["samples"][own]
+        count = max(round(sizes.sum() / most), 1)
+        piles = (sizes.cumsum() - sizes) * count // max(sizes.sum(), 1)
+        self._pile_of_series[own] = len(self.groups) + piles
+        self.groups += [places] * count
 
     def piled(self) -> AbstractContextManager[Piles]:
-        """A pile for each group."""
-        group_of = np.empty(self._containers, np.int64)
-        for number, places in enumerate(self.groups):
-            group_of[places] = number
-        series_ids, groups = self._series["series_id"], group_of[self._series["place"]]
-        pile_of_series = dict(zip(series_ids.tolist(), groups.tolist(), strict=True))
+        series_ids, piles = self._series["series_id"].tolist(), self._pile_of_series.tolist()
+        pile_of_series = dict(zip(series_ids, piles, strict=True))
         return piled(self._warehouse, pile_of_series=pile_of_series, **self._window)
 
     def batches(self, piles: Piles) -> Iterator[Batch]:

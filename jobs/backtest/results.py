@@ -9,9 +9,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hindsight.analysis.learning.profiles import PROFILES
-from hindsight.analysis.learning.samples import Tally
 from hindsight.analysis.learning.schedule import Real, Schedule, Whole
 from hindsight.analysis.learning.scores import Tuning, best_tunings, ratio, scores, total
+from hindsight.analysis.learning.tally import Tally
 from hindsight.analysis.learning.verdict import verdict
 from hindsight.analysis.units import format_duration, from_micros
 from hindsight.analysis.vpa.buckets import Resource

@@ -1,34 +1,30 @@
-"""The two passes over a batch of containers, as tasks. Each takes one resource."""
+"""The two passes over a batch of samples, as tasks. Each takes one resource.
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+A container with many pods is spread over several batches, whose results are joined.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hindsight.analysis.learning.krr import krr_requests
-from hindsight.analysis.learning.samples import Cells, Samples, Sketch, Tally
-from hindsight.analysis.learning.schedule import NO_REQUEST, Schedule, Whole
-from hindsight.analysis.learning.scores import Tuning, total
+from hindsight.analysis.learning.samples import Samples
+from hindsight.analysis.learning.schedule import Schedule, Whole
+from hindsight.analysis.learning.scores import Tuning
+from hindsight.analysis.learning.sketch import Census, censuses
+from hindsight.analysis.learning.tally import Cells, Marks
 from hindsight.analysis.vpa.buckets import Resource
 from hindsight.analysis.vpa.histogram import FOREVER
-from hindsight.analysis.vpa.timeline import Timeline
+
+Contender = str | Tuning  # A method by its `name_of`, or VPA under other flags.
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     places: Whole  # Of its containers, among all that are tested.
     samples: Samples
     schedule: Schedule
-    is_kept: bool  # From the first pass to the second.
-
-    def cells(self) -> Cells:
-        return self._kept_cells if self.is_kept else Cells(self.samples, self.schedule)
-
-    @cached_property
-    def _kept_cells(self) -> Cells:
-        return Cells(self.samples, self.schedule)
 
 
 class Studied(NamedTuple):
@@ -36,50 +32,56 @@ class Studied(NamedTuple):
     places: Whole
     krr: Whole
     is_warm: NDArray[np.bool_]
-    sketches: tuple[Sketch, Sketch]  # The second has its slots shifted to end with the window.
+    censuses: list[Census]
+
+    def joined(self, other: "Studied") -> "Studied":
+        return self._replace(
+            krr=np.maximum(self.krr, other.krr),
+            is_warm=self.is_warm | other.is_warm,
+            censuses=list(map(Census.joined, self.censuses, other.censuses)),
+        )
 
 
 def study(piece: Piece) -> Studied:
-    samples, schedule = piece.samples, piece.schedule
+    places, samples, schedule = piece
     krr = krr_requests(samples, schedule.moments_us)
     is_warm = samples.first_us(FOREVER)[:, None] + schedule.warm_up_us <= schedule.moments_us
-    cells = piece.cells()
-    sketches = cells.sketch(), cells.sketch(up_to_end=True)
-    return Studied(samples.resource, piece.places, krr, is_warm, sketches)
+    return Studied(samples.resource, places, krr, is_warm, censuses(samples, schedule))
 
 
 class Scoring(NamedTuple):
-    """All of it is of the piece's containers alone."""
-
     piece: Piece
-    requests: dict[str, Whole]
-    timeline: Timeline
-    tested: NDArray[np.bool_]
-    tunings: list[Tuning]
+    requests: dict[Contender, Whole]  # Of the piece's containers alone.
 
 
 class Scored(NamedTuple):
     resource: Resource
     places: Whole
-    tallies: dict[str, Tally]
-    curve: dict[Tuning, Tally]
+    marks: dict[Contender, Marks]
+
+    def joined(self, other: "Scored") -> "Scored":
+        marks = {name: own.joined(other.marks[name]) for name, own in self.marks.items()}
+        return self._replace(marks=marks)
 
 
 def score(task: Scoring) -> Scored:
-    cells, resource = task.piece.cells(), task.piece.samples.resource
-    tallies = {name: cells.tally(own) for name, own in task.requests.items()}
-    curve = {}
-    for tuning in task.tunings:
-        targets = task.timeline.targets(resource, *tuning).T
-        curve[tuning] = total(cells.tally(np.where(task.tested, targets, NO_REQUEST)))
-    return Scored(resource, task.piece.places, tallies, curve)
+    places, samples, schedule = task.piece
+    cells = Cells(samples, schedule)
+    marks = {name: cells.marks(own) for name, own in task.requests.items()}
+    return Scored(samples.resource, places, marks)
 
 
-def of_containers(timeline: Timeline, places: Whole) -> Timeline:
-    return replace(
-        timeline,
-        policies=[timeline.policies[place] for place in places],
-        buckets=timeline.buckets[:, places],
-        readings=timeline.readings[:, places],
-        sharing_floor=timeline.sharing_floor[:, places],
-    )
+_Part = TypeVar("_Part", Studied, Scored)
+
+
+def joined(parts: Iterable[_Part]) -> Iterator[_Part]:
+    """Those of the same containers must follow each other, resource by resource."""
+    latest: dict[Resource, _Part] = {}
+    for part in parts:
+        held = latest.get(part.resource)
+        if held and np.array_equal(held.places, part.places):
+            part = held.joined(part)
+        elif held:
+            yield held
+        latest[part.resource] = part
+    yield from latest.values()

@@ -8,8 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedRandom
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from hindsight.jobs.console import progress
@@ -18,37 +20,50 @@ from hindsight.jobs.warehouse.sample_scan import Samples, days, scan_day, small_
 
 _ROWS_A_DEAL = 1_000_000
 _KINDS = tuple(map(np.dtype, (np.int32, np.int64, np.float64, np.int64)))  # Of `Samples`.
+_CODEC = pa.Codec("lz4_raw")
+
+
+class _Piece(NamedTuple):
+    offset: int
+    rows: int
+    sizes: list[int]  # Of its compressed columns.
 
 
 class Piles:
     def __init__(self, file: BufferedRandom) -> None:
         self._file = file
-        self._pieces: dict[int, list[tuple[int, int]]] = defaultdict(list)  # Offsets and rows.
+        self._pieces: dict[int, list[_Piece]] = defaultdict(list)
 
     def deal(self, samples: Samples, piles: NDArray[np.int64]) -> None:
         """`piles` is by sample, and negative for one that is not wanted."""
         starts = np.flatnonzero(np.diff(piles, prepend=-2))
         order = _runs_in_order(starts, len(piles), piles[starts])
-        columns = [column[order] for column in samples]
+        ordered = Samples(*(column[order] for column in samples))
         counts = np.bincount(piles + 1)
         ends = counts.cumsum().tolist()
         for pile in np.flatnonzero(counts[1:]).tolist():
             first, end = ends[pile : pile + 2]
-            self._pieces[pile].append((self._file.tell(), end - first))
-            self._file.writelines(column[first:end].data for column in columns)
+            own = Samples(*(column[first:end] for column in ordered))
+            own = own._replace(time_us=np.diff(own.time_us, prepend=0))  # Steps repeat.
+            packed = [_CODEC.compress(column.data) for column in own]
+            self._pieces[pile].append(_Piece(self._file.tell(), end - first, [*map(len, packed)]))
+            self._file.writelines(packed)
 
     def take(self, pile: int) -> Samples:
         """By series, and then as they were dealt. Deal no more afterwards."""
         pieces, first = self._pieces[pile], 0
-        columns = [np.empty(sum(rows for _, rows in pieces), kind) for kind in _KINDS]
-        for offset, rows in pieces:
+        dealt = Samples(*(np.empty(sum(piece.rows for piece in pieces), kind) for kind in _KINDS))
+        for offset, rows, sizes in pieces:
             self._file.seek(offset)
-            for column in columns:
-                self._file.readinto(column[first : first + rows].data)
+            own = Samples(*(column[first : first + rows] for column in dealt))
+            for column, size in zip(own, sizes, strict=True):
+                unpacked = _CODEC.decompress(self._file.read(size), column.nbytes)
+                column[:] = np.frombuffer(unpacked, column.dtype)
+            own.time_us.cumsum(out=own.time_us)
             first += rows
-        starts = np.flatnonzero(np.diff(columns[0], prepend=-1))
-        order = _runs_in_order(starts, first, columns[0][starts])
-        return Samples(*(column[order] for column in columns))
+        starts = np.flatnonzero(np.diff(dealt.series_id, prepend=-1))
+        order = _runs_in_order(starts, first, dealt.series_id[starts])
+        return Samples(*(column[order] for column in dealt))
 
 
 def _runs_in_order(

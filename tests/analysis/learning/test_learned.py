@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 
 from hindsight.analysis.learning.krr import krr_requests
 from hindsight.analysis.learning.learned import learned_requests
-from hindsight.analysis.learning.samples import Cells, Samples, Tally
+from hindsight.analysis.learning.samples import Samples
 from hindsight.analysis.learning.schedule import Schedule
 from hindsight.analysis.learning.scores import Tuning, best_tunings
+from hindsight.analysis.learning.sketch import censuses
 from hindsight.analysis.learning.steering import Steering
+from hindsight.analysis.learning.tally import Tally
 from hindsight.analysis.learning.verdict import verdict
 from hindsight.analysis.units import DAY_US, GIB, HOUR_US, MIB
 
@@ -21,15 +23,13 @@ def hourly(resource, values, every_us=DAY_US):
     container, hour = np.nonzero(~np.isnan(values))
     schedule = Schedule(0, values.shape[1] * HOUR_US, every_us, DAY_US)
     columns = container, container, hour * HOUR_US, np.full(len(hour), HOUR_US)
-    return schedule, Cells(
-        Samples(resource, len(values), *columns, values[container, hour]), schedule
-    )
+    return schedule, Samples(resource, len(values), *columns, values[container, hour])
 
 
 def learn(resource, values, vpa, every_us=DAY_US):
-    schedule, cells = hourly(resource, values, every_us)
+    schedule, samples = hourly(resource, values, every_us)
     rival = np.full((len(values), len(schedule.moments_us)), vpa)
-    sketches = cells.sketch(), cells.sketch(up_to_end=True)
+    sketches = [census.sketch() for census in censuses(samples, schedule)]
     return learned_requests(resource, schedule, *sketches, rival)
 
 

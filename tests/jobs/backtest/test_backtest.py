@@ -9,7 +9,7 @@ import pytest
 
 from hindsight.analysis.learning import pooled
 from hindsight.jobs.advice import advice
-from hindsight.jobs.backtest import history
+from hindsight.jobs.backtest import backtest, history, tasks
 from support.cli import Hindsight
 from support.outside import ROOT
 
@@ -121,12 +121,21 @@ def test_the_request_for_now_is_the_one_that_a_longer_back_test_scores(db, copy)
     assert command.query(now, copy) == command.query(then, db) != []
 
 
-def test_small_batches_give_the_same_results(db, copy, monkeypatch):
-    monkeypatch.setattr(history, "BATCH_SAMPLES", 2_000)
+def test_small_batches_that_part_a_containers_pods_give_the_same_results(db, copy, monkeypatch):
+    monkeypatch.setattr(history, "BATCH_SAMPLES", 400)
+    pods_of_app_7 = []
+
+    def study(piece):
+        if piece.places.tolist() == [9]:  # After app-0 twice, app-1, app-10 and app-2 to app-6.
+            pods_of_app_7.append(len(set(piece.samples.series)))
+        return tasks.study(piece)
+
+    monkeypatch.setattr(backtest, "study", study)
     command("backtest", "--db", copy)
+    assert pods_of_app_7 == [1, 1, 1, 1]  # Each pod and resource by itself.
     assert command.query(REQUESTS, copy) == command.query(REQUESTS, db)
     for table in ("backtests", "backtest_vpa_curve", "backtest_profiles"):
-        rows = f"SELECT {SCORES} FROM {table}"
+        rows = f"SELECT {SCORES}, samples, container_days FROM {table}"
         assert command.query(rows, copy) == [pytest.approx(r) for r in command.query(rows, db)]
 
 
