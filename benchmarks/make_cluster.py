@@ -104,6 +104,7 @@ class Cluster:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.rng = np.random.default_rng(options.seed)
+        self._suffixes: set[str] = set()
         self.end: int = options.end
         self.start: int = self.end - round(options.days * DAY)
         self.interval: int = options.scrape_interval * 1000
@@ -146,7 +147,12 @@ class Cluster:
         return times + self.rng.integers(3, 20, len(times)) * (self.rng.random(len(times)) < 0.02)
 
     def _suffix(self, length: int) -> str:
-        return "".join(self.rng.choice(list("bcdfghjklmnpqrstvwxz2456789"), length))
+        """Never the same twice, as the API server would refuse a name that is taken."""
+        while True:
+            suffix = "".join(self.rng.choice(list("bcdfghjklmnpqrstvwxz2456789"), length))
+            if suffix not in self._suffixes:
+                self._suffixes.add(suffix)
+                return suffix
 
     def _node(self, number: int, born: int) -> Node:
         ip = f"10.0.{number // 200}.{10 + number % 200}"
