@@ -18,9 +18,10 @@ Generated from the commands' help by `make docs`.
 A flag beats the environment, which beats the settings file. `--keep-runs` is `HINDSIGHT_KEEP_RUNS`
 in the environment, and `keep-runs` (or `keep_runs`) in `hindsight.toml`. A flag that may be
 repeated takes a line for each value in the environment, and a list in the file. That file is read
-from the current folder, or from `hindsight --config FILE COMMAND`. A key at the top holds for every
-command that has it, and a key under a command's name for that command alone. A table
-`[clusters.NAME]` makes a [fleet](fleets.md).
+from the current folder, or from `--config FILE` (`HINDSIGHT_CONFIG`); paths in it count from the
+current folder too, or from `~`. A key at the top holds for every command that has it, and a key
+under a command's name for that command alone. A table `[clusters.NAME]` makes a
+[fleet](fleets.md). An unknown key is an error, and so is a variable that is nearly one of ours.
 
 ```toml
 prometheus = "http://localhost:9090"
@@ -44,7 +45,7 @@ run as a formula gets a leading apostrophe, which `import` takes off again.
 | 1 | `check` found a breach, or lacked the data to tell. |
 | 2 | Bad usage or input. |
 | 3 | A source failed, or gave less than was asked. What it did give is stored. |
-| 4 | A stage of `run`, or a task, met a fault in hindsight itself. |
+| 4 | A fault in hindsight itself. `run` still reports its other stages. |
 | 130 | Interrupted by Ctrl-C. |
 """
 
@@ -83,11 +84,12 @@ def reference() -> str:
         sections = command.sections()
         own = [option for option in sections.pop("Other") if "--help" not in option.opts]
         links = (f"[{title}](#{title.lower().replace(' ', '-')}-settings)" for title in sections)
-        parts.append(f"Settings: {', '.join(links)}.\n")
+        left_out = ", ".join(f"`--{field.replace('_', '-')}`" for field in command.without)
+        parts.append(f"Settings: {', '.join(links)}{left_out and f'; but not {left_out}'}.\n")
         if own:
             parts.append(flag_table(own) + "\n")
         for title, options in sections.items():
-            groups.setdefault(title, {}).update({option.name: option for option in options})
+            groups.setdefault(title, {}).update({(o.name, o.help): o for o in options})
     parts.append("## Settings\n")
     for title, options in groups.items():
         parts.append(f"### {title} settings\n\n{flag_table(list(options.values()))}\n")

@@ -5,11 +5,11 @@ import os
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
-from hindsight.jobs.console import show_messages
+from hindsight.jobs.console import show_messages, steady
 from hindsight.jobs.errors import HindsightError, as_failure, suggest
 
 # In the order of `--help`. Each is `command` in its module under jobs/commands.
@@ -47,24 +47,36 @@ class _Commands(click.Group):
         command: click.Command = module.command
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """--config may also stand among the command's own flags."""
+        for start, word in enumerate(args):
+            if word.partition("=")[0] == "--config":
+                end = start + (1 if "=" in word else 2)
+                args = [*args[start:end], *args[:start], *args[end:]]
+                break
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            error.message += " A command's flags go after its name."
+            raise
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except HindsightError as error:
-            failure = error
+        except (HindsightError, OSError) as error:
+            _fail(error)
         except (KeyboardInterrupt, RuntimeError) as error:
             # DuckDB takes a Ctrl-C that comes during a query, and raises this in its place.
             if isinstance(error, RuntimeError) and str(error) != "Query interrupted":
                 raise
             click.echo("Interrupted.", err=True)
             ctx.exit(_INTERRUPTED)
-        except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return None
-        except OSError as error:
-            failure = as_failure(error)
-        click.echo(f"Error: {failure}", err=True)
-        ctx.exit(failure.exit_code)
+
+
+def _fail(error: Exception) -> NoReturn:
+    failure = as_failure(error)
+    click.echo(f"Error: {failure}", err=True)
+    sys.exit(failure.exit_code)
 
 
 @click.group(
@@ -88,11 +100,17 @@ def main(ctx: click.Context, config: Path | None) -> None:
         hindsight demo --out out/
         hindsight run --prometheus http://localhost:9090 --since 14d --out out/
     """
+    from hindsight.jobs.flags import PREFIX, check_variables
     from hindsight.jobs.settings_file import DEFAULT_PATH, read_settings
 
     show_messages()
-    if config or DEFAULT_PATH.exists():
-        commands = {name: _Commands().get_command(ctx, name) for name in _COMMANDS}
+    variables = [name for name in os.environ if name.startswith(PREFIX)]
+    has_file = config or DEFAULT_PATH.exists()
+    if not (variables or has_file):
+        return  # Which spares loading the other commands.
+    commands = {name: _Commands().get_command(ctx, name) for name in _COMMANDS}
+    check_variables(variables, [ctx.command, *commands.values()])
+    if has_file:
         ctx.default_map, ctx.obj = read_settings(config or DEFAULT_PATH, commands)
 
 
@@ -100,7 +118,10 @@ def start() -> None:
     """The installed command. A nightly run is short, so half a second at each end counts."""
     gc.set_threshold(100_000, 20, 100)  # Imports make many objects, and no garbage.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and we need none.
+    sys.stdout, sys.stderr = (stream and steady(stream) for stream in (sys.stdout, sys.stderr))
     try:
         main()
+    except Exception as fault:  # Python's own exit code, 1, would read as a breach.
+        _fail(fault)
     finally:
         gc.freeze()  # Spares the interpreter a last search through all of them.

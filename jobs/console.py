@@ -1,11 +1,13 @@
 """Progress and warnings, on standard error. Jobs speak through `log`."""
 
+import io
 import logging
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any, TextIO
 
 from hindsight.jobs.errors import HindsightError
 
@@ -39,6 +41,32 @@ def known_as(copy: object, place: object) -> Iterator[None]:
     finally:
         log.removeFilter(rename)
         del _STAND_INS[str(copy)]
+
+
+class _Outlet(io.FileIO):
+    """Drops what follows a failed write. A reader that has left, such as `head`, is no failure."""
+
+    _is_lost = False
+
+    def write(self, data: Any) -> int:
+        if self._is_lost:
+            return len(data)
+        try:
+            return super().write(data)
+        except OSError as error:
+            self._is_lost = True
+            if isinstance(error, BrokenPipeError):
+                return len(data)
+            raise
+
+
+def steady(stream: TextIO) -> TextIO:
+    """The same stream, with which the work goes on to its own exit code, in any locale.
+
+    It is written line by line, so that a log of both streams has them in order.
+    """
+    buffer = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(buffer, stream.encoding, "backslashreplace", line_buffering=True)
 
 
 class _StandardError(logging.Handler):

@@ -1,10 +1,11 @@
 """Make click commands from settings classes: flags beat the environment, which beats the file."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import Field, dataclass, fields, is_dataclass
 from datetime import datetime, timedelta
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from types import NoneType, UnionType
@@ -14,13 +15,17 @@ import click
 from click.core import ParameterSource
 
 from hindsight.analysis.units import format_duration, parse_duration, parse_instant
+from hindsight.jobs.console import as_known
 from hindsight.jobs.errors import InputError
-from hindsight.jobs.fleet.members import Fleet, Values
-from hindsight.jobs.places import PLACES, on_disk, parse_place
+from hindsight.jobs.fleet.members import Call, Fleet, Values
+from hindsight.jobs.places import PLACES, on_disk, parse_path, parse_place
 
 # Takes the shared values, and each cluster's.
 ForFleet = Callable[[Values, dict[str, Values]], None]
 
+PREFIX = "HINDSIGHT_"
+
+_LIKENESS_OF_A_SLIP = 0.82  # Above that of PORT, which a Service sets, to IMPORT.
 _ARGUMENTS = "hindsight.arguments"
 _GO_TRUE = ("true", "True", "TRUE", "t", "T", "1")
 _GO_FALSE = ("false", "False", "FALSE", "f", "F", "0")
@@ -63,7 +68,7 @@ _CLICK_TYPES: dict[object, Any] = {
     int: click.INT,
     float: _Parsed(_finite, "number"),
     str: _Text(),
-    Path: click.Path(path_type=Path),
+    Path: _Parsed(parse_path, "path"),
     datetime: _Parsed(parse_instant, "time"),
     timedelta: _Parsed(parse_duration, "duration"),
 }
@@ -89,7 +94,7 @@ def _option(field: Field[Any], annotation: Any) -> click.Option:
         default=default,
         multiple=repeatable,
         metavar=field.metadata["metavar"],
-        envvar=f"HINDSIGHT_{name.upper()}",
+        envvar=PREFIX + name.upper(),
         help=about + ("  May be repeated." if repeatable else ""),
     )
 
@@ -97,11 +102,15 @@ def _option(field: Field[Any], annotation: Any) -> click.Option:
 class SettingsCommand(click.Command):
     """A command whose function takes settings classes, each built from its own flags."""
 
-    def __init__(self, name: str, function: Callable[..., None]) -> None:
-        hints = get_type_hints(function)
+    def __init__(self, name: str, function: Callable[..., None], without: Collection[str]) -> None:
+        hints, self.without = get_type_hints(function), without
         self.groups: dict[str, Any] = {k: hint for k, hint in hints.items() if is_dataclass(hint)}
         self.options = {
-            group: [_option(field, get_type_hints(group)[field.name]) for field in fields(group)]
+            group: [
+                _option(field, get_type_hints(group)[field.name])
+                for field in fields(group)
+                if field.name not in without
+            ]
             for given in self.groups.values()
             for group in _bundled(given)
         }
@@ -122,23 +131,27 @@ class SettingsCommand(click.Command):
         ctx.meta.setdefault(_ARGUMENTS, list(args))
         # No flag starts like a comment, but SQL does, and a space keeps click from mistaking it.
         args = [f" {arg}" if arg.startswith("-- ") else spellings.get(arg, arg) for arg in args]
-        return super().parse_args(ctx, args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.BadParameter as error:
+            error.param_hint = error.param and _origin(ctx, error.param)
+            raise
 
     def invoke(self, ctx: click.Context) -> None:
         values, fleet = _values(ctx), ctx.find_object(Fleet)
-        if fleet and self.name != "demo" and not _names_a_file(ctx):
-            members = fleet.members(str(self.name), values, partial(self._reread, ctx))
-            if values["cluster"] is None and self._for_fleet:
-                self._for_fleet(values, members)
+        if fleet and self.name != "demo":
+            call = Call(fleet, ctx, values, partial(self._reread, ctx))
+            if self._for_fleet and call.is_for_all:
+                self._for_fleet(values, call.members())
                 return
-            values = fleet.chosen(members, values["cluster"])
+            values = call.chosen()
         with self.arguments(values) as arguments:
             assert self.callback is not None
             self.callback(**arguments)
 
-    def _reread(self, ctx: click.Context, own: Values) -> Values:
+    def _reread(self, ctx: click.Context, defaults: Values) -> Values:
         """The same command line, over a cluster's own defaults."""
-        defaults, arguments = {**(ctx.default_map or {}), **own}, list(ctx.meta[_ARGUMENTS])
+        arguments = list(ctx.meta[_ARGUMENTS])
         return _values(self.make_context(self.name, arguments, ctx.parent, default_map=defaults))
 
     def for_fleet(self, function: ForFleet) -> None:
@@ -174,17 +187,27 @@ class SettingsCommand(click.Command):
                 formatter.write_dl([row for o in options if (row := o.get_help_record(ctx))])
 
 
+def _origin(ctx: click.Context, param: click.Parameter) -> str | None:
+    """Where a value was set, if not on the command line."""
+    return {
+        ParameterSource.ENVIRONMENT: str(param.envvar),
+        ParameterSource.DEFAULT_MAP: f"{param.opts[0].removeprefix('--')} in the settings file",
+    }.get(ctx.get_parameter_source(str(param.name)) or ParameterSource.DEFAULT)
+
+
+def check_variables(names: Iterable[str], commands: Iterable[click.Command]) -> None:
+    """Refuse a misspelt one. Those unlike any of ours are left to other programs."""
+    known = {str(p.envvar).removeprefix(PREFIX) for c in commands for p in c.params if p.envvar}
+    for name in names:
+        if (key := name.removeprefix(PREFIX)) not in known:
+            for meant in get_close_matches(key.upper(), known, n=1, cutoff=_LIKENESS_OF_A_SLIP):
+                raise InputError(f"there is no setting {name}. Did you mean {PREFIX}{meant}?")
+
+
 def _values(ctx: click.Context) -> Values:
     values = dict(ctx.params)
     _drop_weaker(ctx, values, "start", "since")
     return values
-
-
-def _names_a_file(ctx: click.Context) -> bool:
-    """A --db that exists means that very file, and not the pattern of a fleet's files."""
-    db = ctx.params.get("db")
-    is_typed = ctx.get_parameter_source("db") is ParameterSource.COMMANDLINE
-    return db is None or (is_typed and isinstance(db, Path) and db.is_file())
 
 
 def _bundled(group: Any) -> list[Any]:
@@ -198,7 +221,7 @@ def _built(group: Any, values: dict[str, Any]) -> Any:
         **{
             field.name: _built(field.type, values)
             if is_dataclass(field.type)
-            else values.pop(field.name)
+            else values.pop(field.name, field.default)
             for field in fields(group)
         }
     )
@@ -214,9 +237,14 @@ def _drop_weaker(ctx: click.Context, values: dict[str, Any], *rivals: str) -> No
     values.update({name: None for name in strength if strength[name] < max(strength.values())})
 
 
-def command(name: str) -> Callable[[Callable[..., None]], SettingsCommand]:
-    """Like `click.command`; each argument annotated with a settings class gets its flags."""
-    return lambda function: SettingsCommand(name, function)
+def command(
+    name: str, without: Collection[str] = ()
+) -> Callable[[Callable[..., None]], SettingsCommand]:
+    """Like `click.command`; each argument annotated with a settings class gets its flags.
+
+    `without` names the fields that this command has no use for.
+    """
+    return lambda function: SettingsCommand(name, function, without)
 
 
 def recorded(*groups: Any) -> Mapping[str, object]:
@@ -234,4 +262,6 @@ def _plain(value: object) -> object:
         return f"{value.total_seconds():.10g}s"
     if isinstance(value, datetime):
         return value.isoformat()
-    return str(value) if isinstance(value, Path) else value
+    if isinstance(value, tuple):
+        return [_plain(each) for each in value]
+    return as_known(str(value)) if isinstance(value, Path | str) else value

@@ -21,7 +21,7 @@ class RunChoice:
 
 @dataclass(frozen=True)
 class ReportOutput:
-    """Output"""
+    """Report"""
 
     format: ReportFormat = setting(
         "html",

@@ -9,6 +9,7 @@ from hindsight.jobs.advice.settings import AdviceSettings
 from hindsight.jobs.backtest.settings import BacktestSettings
 from hindsight.jobs.churn.settings import ChurnSettings
 from hindsight.jobs.forecast.settings import ForecastSettings
+from hindsight.jobs.places import parse_path
 from hindsight.jobs.pull.dialect import LabelSettings
 from hindsight.jobs.pull.settings import PullSettings
 from hindsight.jobs.pull.state.metrics import StateSettings
@@ -26,7 +27,7 @@ from hindsight.jobs.waste.settings import LedgerSettings
 
 @dataclass(frozen=True)
 class ReportSettings:
-    """Output"""
+    """Report"""
 
     out: Path = setting(
         Path("out"), "The folder for the report, which may be s3://BUCKET/PATH.", metavar="FOLDER"
@@ -48,7 +49,9 @@ class ImportSettings:
         pairs = [text.partition("=") for text in self.import_]
         if not all(map(all, pairs)):
             raise ValueError("--import needs a kind and a file, as in --import prices=prices.csv")
-        return {what: [Path(file) for of, _, file in pairs if of == what] for what, _, _ in pairs}
+        return {
+            what: [parse_path(file) for of, _, file in pairs if of == what] for what, _, _ in pairs
+        }
 
 
 @dataclass(frozen=True)

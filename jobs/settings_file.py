@@ -42,16 +42,17 @@ def _defaults(
     sections = {name: table for name, table in document.items() if isinstance(table, dict)}
     shared = _checked({k: v for k, v in document.items() if k not in sections}, every_key, place)
     for name in sections.keys() - options.keys():
-        raise InputError(
-            f"{place}: [{name}] is not a command.{suggest(name, [*options, 'clusters'])}"
-        )
+        cure = suggest(name, [*options, "clusters"])
+        if "[clusters." in place:
+            cure += ' A name with dots needs quotes, as in [clusters."prod.example.com"].'
+        raise InputError(f"{place}: [{name}] is not a command.{cure}")
 
     defaults = {}
     for name, known in options.items():
         own = _checked(sections.get(name, {}), set(known), f"{place}, [{name}]")
         inherited = {k: v for k, v in shared.items() if k not in _ONLY_IN_OWN_SECTION.get(name, ())}
         defaults[name] = {
-            str(known[key].name): _as_typed(value, known[key], place)
+            str(known[key].name): _as_typed(value, known[key], place, name)
             for key, value in (inherited | own).items()
             if key in known
         }
@@ -85,10 +86,10 @@ def _checked(table: dict[str, Any], known: set[str], place: object) -> dict[str,
     return values
 
 
-def _as_typed(value: object, option: click.Option, place: str) -> str | list[str]:
+def _as_typed(value: object, option: click.Option, place: str, command: str) -> str | list[str]:
     """The value as it would be typed after the flag, so that both are checked alike."""
-    if option.multiple:
-        return [str(item) for item in (value if isinstance(value, list) else [value])]
-    if isinstance(value, list | dict):
-        raise InputError(f"{place}: {option.opts[0][2:]} takes one value, not a list or a table.")
-    return str(value)
+    items = value if option.multiple and isinstance(value, list) else [value]
+    if any(isinstance(item, list | dict) for item in items):
+        takes = f'a list like ["{option.metavar}"]' if option.multiple else "one value"
+        raise InputError(f"{place}: for `{command}`, {option.opts[0][2:]} takes {takes}.")
+    return [str(item) for item in items] if option.multiple else str(value)

@@ -11,7 +11,7 @@ from hindsight.jobs.team_settings import TeamSettings
 from hindsight.jobs.waste.price_settings import PriceSettings
 
 
-@flags.command("backtest")
+@flags.command("backtest", without=["committed_spend"])
 def command(
     settings: BacktestSettings,
     advice: AdviceSettings,

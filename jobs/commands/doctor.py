@@ -7,7 +7,7 @@ from hindsight.jobs.settings import DatabaseSettings, OutputSettings, WindowSett
 from hindsight.jobs.sources.prometheus.settings import PrometheusSettings
 
 
-@flags.command("doctor")
+@flags.command("doctor", without=["keep_runs"])
 def command(
     source: PrometheusSettings,
     window: WindowSettings,

@@ -8,7 +8,7 @@ from hindsight.jobs.recommend.settings import RecommendSettings
 from hindsight.jobs.settings import DatabaseSettings, WindowSettings
 
 
-@flags.command("explain")
+@flags.command("explain", without=["keep_runs"])
 @click.argument("workload", metavar="NAMESPACE/[KIND/]WORKLOAD")
 def command(
     workload: str,

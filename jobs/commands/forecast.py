@@ -4,17 +4,19 @@ from hindsight.jobs import flags
 from hindsight.jobs.forecast.settings import ForecastSettings
 from hindsight.jobs.settings import DatabaseSettings, OutputSettings, WindowSettings
 from hindsight.jobs.team_settings import TeamSettings
+from hindsight.jobs.waste.audit_settings import TaintSettings
 from hindsight.jobs.waste.price_settings import PriceSettings
 from hindsight.jobs.waste.settings import LedgerSettings
 
 
-@flags.command("forecast")
+@flags.command("forecast", without=["committed_spend"])
 def command(
     settings: ForecastSettings,
     window: WindowSettings,
     prices: PriceSettings,
     teams: TeamSettings,
     ledger: LedgerSettings,
+    taints: TaintSettings,
     database: DatabaseSettings,
     output: OutputSettings,
 ) -> None:
@@ -29,11 +31,11 @@ def command(
     from hindsight.jobs.warehouse.runs import analysis_window, recorded_run
     from hindsight.jobs.waste.waste import account
 
-    recorded = flags.recorded(settings, window, prices, teams, ledger)
+    recorded = flags.recorded(settings, window, prices, teams, ledger, taints)
     with open_warehouse(database, "update") as warehouse:
         span = analysis_window(warehouse, window)
         with recorded_run(warehouse, "forecast", span, recorded) as run:
-            account(run, prices, teams, ledger)
+            account(run, prices, teams, ledger, taints.startup_taint)
             forecast(run, settings, window.start or (span.start if window.since else None))
         rows = warehouse.connection.table("main.forecasts")
         print_rows(rows, output.format, warehouse.relation("forecast/summary"))

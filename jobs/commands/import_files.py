@@ -10,7 +10,7 @@ from hindsight.jobs.settings import DatabaseSettings
 from hindsight.jobs.sources.files.settings import FileSettings
 
 
-@flags.command("import")
+@flags.command("import", without=["keep_runs"])
 @click.argument("what")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
 def command(

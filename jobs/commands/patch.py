@@ -11,7 +11,7 @@ from hindsight.jobs.settings import DatabaseSettings
 
 @dataclass(frozen=True)
 class PatchOutput:
-    """Output"""
+    """Patches"""
 
     out: Path = setting(
         Path("patches"),
@@ -20,7 +20,7 @@ class PatchOutput:
     )
 
 
-@flags.command("patch")
+@flags.command("patch", without=["keep_runs"])
 def command(choice: RunChoice, output: PatchOutput, database: DatabaseSettings) -> None:
     """Write the advice as Kustomize patches, VPA objects and autoscaler changes.
 

@@ -13,7 +13,7 @@ from hindsight.jobs.sources.prometheus.settings import PrometheusSettings
 from hindsight.jobs.tasks.settings import WorkerSettings
 
 
-@flags.command("pull")
+@flags.command("pull", without=["keep_runs", "workers"])
 def command(
     source: PrometheusSettings,
     window: WindowSettings,

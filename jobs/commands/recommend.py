@@ -12,10 +12,11 @@ from hindsight.jobs.tasks.settings import WorkerSettings
 from hindsight.jobs.team_settings import TeamSettings
 
 
-@flags.command("recommend")
+@flags.command("recommend", without=["workers"])
 @click.option(
     "--write-checkpoints",
     type=click.Path(path_type=Path, dir_okay=False),
+    envvar="HINDSIGHT_WRITE_CHECKPOINTS",
     metavar="FILE",
     help="Also write VPA checkpoints for `kubectl apply`, so that a new VPA starts warm.",
 )

@@ -7,10 +7,11 @@ from hindsight.jobs.replay.settings import AutoscalerSettings, ReplaySettings, W
 from hindsight.jobs.settings import DatabaseSettings, OutputSettings, WindowSettings
 from hindsight.jobs.tasks.settings import WorkerSettings
 from hindsight.jobs.team_settings import TeamSettings
+from hindsight.jobs.waste.audit_settings import TaintSettings
 from hindsight.jobs.waste.price_settings import PriceSettings
 
 
-@flags.command("replay")
+@flags.command("replay", without=["committed_spend", "at"])
 def command(
     cluster: AutoscalerSettings,
     settings: ReplaySettings,
@@ -18,6 +19,7 @@ def command(
     window: WindowSettings,
     prices: PriceSettings,
     teams: TeamSettings,
+    taints: TaintSettings,
     database: DatabaseSettings,
     output: OutputSettings,
     where: WorkerSettings,
@@ -38,11 +40,13 @@ def command(
     from hindsight.jobs.warehouse.runs import recorded_run
 
     request = Request.of(cluster, settings, recommender, feeding)
-    recorded = flags.recorded(cluster, settings, asked, window, prices, teams, feeding, recommender)
+    groups = (cluster, settings, asked, window, prices, teams, taints, feeding, recommender)
+    recorded = flags.recorded(*groups)
     with Workers(where) as workers, open_warehouse(database, "update") as warehouse:
         span = replay_window(warehouse, window)
         with recorded_run(warehouse, "replay", span, recorded, workers=workers) as run:
-            findings = replay(run, load(run, prices), request, teams, why=asked.why)
+            history = load(run, prices, taints.startup_taint)
+            findings = replay(run, history, request, teams, why=asked.why)
         if asked.why is None:
             print_scenarios(run, findings, output.format, compared=False)
         else:

@@ -5,7 +5,7 @@ from hindsight.jobs.settings import DatabaseSettings
 from hindsight.jobs.sources.kubernetes.settings import KubernetesSettings, PollSettings
 
 
-@flags.command("snapshot")
+@flags.command("snapshot", without=["keep_runs"])
 def command(source: KubernetesSettings, polling: PollSettings, database: DatabaseSettings) -> None:
     """Record pods, nodes, manifests and metrics-server's usage from the API server.
 

@@ -8,7 +8,7 @@ from hindsight.jobs.settings import DatabaseSettings, OutputSettings
 from hindsight.jobs.sql_settings import SqlSettings
 
 
-@flags.command("sql")
+@flags.command("sql", without=["keep_runs"])
 @click.argument("statement", required=False)
 def command(
     statement: str | None, settings: SqlSettings, database: DatabaseSettings, output: OutputSettings

@@ -12,10 +12,11 @@ from hindsight.jobs.replay.settings import (
 from hindsight.jobs.settings import DatabaseSettings, OutputSettings, WindowSettings
 from hindsight.jobs.tasks.settings import WorkerSettings
 from hindsight.jobs.team_settings import TeamSettings
+from hindsight.jobs.waste.audit_settings import TaintSettings
 from hindsight.jobs.waste.price_settings import PriceSettings
 
 
-@flags.command("sweep")
+@flags.command("sweep", without=["committed_spend", "at"])
 def command(
     varied: GridSettings,
     cluster: AutoscalerSettings,
@@ -24,6 +25,7 @@ def command(
     window: WindowSettings,
     prices: PriceSettings,
     teams: TeamSettings,
+    taints: TaintSettings,
     database: DatabaseSettings,
     output: OutputSettings,
     where: WorkerSettings,
@@ -43,10 +45,21 @@ def command(
     from hindsight.jobs.warehouse.runs import recorded_run
 
     request = Request.of(cluster, settings, recommender, feeding, varied.vary)
-    groups = (varied, cluster, settings, choice, window, prices, teams, feeding, recommender)
+    groups = (
+        varied,
+        cluster,
+        settings,
+        choice,
+        window,
+        prices,
+        teams,
+        taints,
+        feeding,
+        recommender,
+    )
     recorded = flags.recorded(*groups)
     with Workers(where) as workers, open_warehouse(database, "update") as warehouse:
         span = replay_window(warehouse, window)
         with recorded_run(warehouse, "sweep", span, recorded, workers=workers) as run:
-            findings = replay(run, load(run, prices), request, teams, choice)
+            findings = replay(run, load(run, prices, taints.startup_taint), request, teams, choice)
         print_scenarios(run, findings, output.format, compared=True)

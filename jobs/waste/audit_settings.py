@@ -6,7 +6,16 @@ from hindsight.analysis.setting import setting
 
 
 @dataclass(frozen=True)
-class AuditSettings:
+class TaintSettings:
+    """Node groups"""
+
+    startup_taint: tuple[str, ...] = setting(
+        (), "A taint that nodes only carry while they start, beside the usual ones.", metavar="KEY"
+    )
+
+
+@dataclass(frozen=True)
+class AuditSettings(TaintSettings):
     """Node groups"""
 
     packing: bool = setting(
@@ -14,9 +23,6 @@ class AuditSettings:
     )
     scale_down_utilization_threshold: float = setting(
         0.5, "A node is under-used while requests over allocatable are at most this."
-    )
-    startup_taint: tuple[str, ...] = setting(
-        (), "A taint that nodes only carry while they start, beside the usual ones.", metavar="KEY"
     )
 
     def __post_init__(self) -> None:

@@ -67,7 +67,9 @@ def test_start_as_a_flag_sets_aside_since_in_the_file(hindsight):
         ('[sql]\nfromat = "csv"', "Did you mean format?"),
         ("since = 14d", "not valid TOML"),
         ('db = ["a", "b"]', "takes one value"),
-        ('keep-runs = "many"', "--keep-runs"),
+        ('format = "xml"', "for format in the settings file"),
+        ('[replay.set]\nconsolidateAfter = "5m"', 'set takes a list like ["NAME=VALUE"]'),
+        ("[clusters.prod.k8s.local]", "A name with dots needs quotes"),
     ],
 )
 def test_a_bad_file_is_explained(hindsight, text, expected):
@@ -85,10 +87,39 @@ def test_a_bad_file_is_explained(hindsight, text, expected):
         (["recommend", "--start", "2026-01-02", "--end", "2026-01-01"], "earlier than --end"),
         (["recommend", "--start", "2026-01-02", "--since", "1d"], "not both"),
         (["--config", "absent.toml", "sql", "SELECT 1"], "cannot read absent.toml"),
+        (["sql", "--config", "absent.toml", "SELECT 1"], "cannot read absent.toml"),
+        (["sql", "SELECT 1", "--config=absent.toml"], "cannot read absent.toml"),
+        (["--db", "prod.duckdb", "sql", "SELECT 1"], "flags go after its name"),
+        (["report", "--out", ""], "the path is empty"),
+        (["replay", "--at", "2026-01-02"], "No such option"),
     ],
 )
 def test_bad_usage_is_explained(hindsight, arguments, expected):
     assert expected in hindsight.error(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("variable", "expected"),
+    [
+        ("HINDSIGHT_DISCONT", "Did you mean HINDSIGHT_DISCOUNT?"),
+        ("HINDSIGHT_db", "Did you mean HINDSIGHT_DB?"),
+        ("HINDSIGHT_FORMAT", "Invalid value for HINDSIGHT_FORMAT"),
+    ],
+)
+def test_a_bad_variable_is_named(hindsight, variable, expected):
+    assert expected in hindsight("sql", "--list", env={variable: "0.2"}, code=2).stderr
+
+
+def test_variables_of_ci_and_of_a_service_are_left_alone(hindsight):
+    others = dict.fromkeys(["HINDSIGHT_SOURCE", "HINDSIGHT_PORT", "HINDSIGHT_SERVICE_HOST"], "x")
+    assert "advice" in hindsight("sql", "--list", env=others).stdout
+
+
+def test_a_path_in_the_file_may_start_at_home(hindsight, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path("home").absolute()))
+    settings_file('db = "~/prod.duckdb"')
+    hindsight.load("usage", USAGE)
+    assert Path("home/prod.duckdb").exists()
 
 
 def test_help_imports_no_heavy_library():
