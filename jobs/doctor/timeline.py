@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from hindsight.jobs.sources.prometheus.faults import NotOffered
 from hindsight.jobs.sources.prometheus.metric_names import MetricNames
 from hindsight.jobs.sources.prometheus.reader import Reader
 from hindsight.jobs.sources.prometheus.series import Matcher
@@ -40,11 +41,11 @@ class Timeline:
     def oldest(self, newest_ms: int) -> int:
         """The earliest time at which data was seen, to within a hundredth of its age."""
         ages = [2**power * 2 * MINUTE_MS for power in range(20)]
-        seen = max((age for age in ages if self._has_data_at(newest_ms - age)), default=0)
+        seen = max((age for age in ages if self._is_kept(newest_ms - age)), default=0)
         unseen = 2 * seen or ages[0]
         while unseen - seen > max(MINUTE_MS // 2, seen // 100):
             age = (seen + unseen) // 2
-            seen, unseen = (age, unseen) if self._has_data_at(newest_ms - age) else (seen, age)
+            seen, unseen = (age, unseen) if self._is_kept(newest_ms - age) else (seen, age)
         return newest_ms - seen
 
     def spot_checks(self, start_ms: int, end_ms: int) -> dict[int, bool]:
@@ -52,6 +53,12 @@ class Timeline:
         count = min(_MOST_SPOT_CHECKS, (end_ms - start_ms) // GLANCE_MS)
         times = (start_ms + (2 * i + 1) * (end_ms - start_ms) // (2 * count) for i in range(count))
         return {time: self._has_data_at(time) for time in times}
+
+    def _is_kept(self, time_ms: int) -> bool:
+        try:
+            return self._has_data_at(time_ms)
+        except NotOffered:  # A server may refuse times outside its retention.
+            return False
 
     def _has_data_at(self, time_ms: int) -> bool:
         return time_ms > GLANCE_MS and self._has_data(time_ms - GLANCE_MS, time_ms)

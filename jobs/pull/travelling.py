@@ -10,9 +10,10 @@ from typing import Any
 from requests import Request
 
 from hindsight.jobs.sources.prometheus.address import parse_address
-from hindsight.jobs.sources.prometheus.credentials import Credentials, Secrets
+from hindsight.jobs.sources.prometheus.credentials import Credentials
 from hindsight.jobs.sources.prometheus.reader import Reader, open_reader
 from hindsight.jobs.sources.prometheus.settings import PrometheusSettings
+from hindsight.jobs.sources.secrets import Secrets
 
 _FILES = ("ca_file", "client_cert", "client_key")
 

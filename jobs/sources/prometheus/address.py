@@ -9,6 +9,8 @@ from hindsight.jobs.errors import InputError
 
 _PAGE = re.compile(r"/(graph|query|targets|alerts|vmui(/.*)?)$")
 _ENDPOINT = re.compile(r"/api/v1(/(query|query_range|read|export|write|remote_write))?$")
+_GRAFANA_PUSH = re.compile(r"(?<=/api/prom)/push$")
+_VICTORIA_TENANT = re.compile(r"/select/(\d+(:\d+)?|multitenant)$")
 _EXAMPLE = "Write it like http://localhost:9090 or https://mimir.example.com/prometheus."
 
 
@@ -53,6 +55,7 @@ def parse_address(text: str | None) -> Address:
     scheme = parts.scheme or ("http" if is_plain else "https")
     path, endpoints = _ENDPOINT.subn("", parts.path.rstrip("/"))
     path, pages = (path, 0) if endpoints else _PAGE.subn("", path)
+    path = _VICTORIA_TENANT.sub(r"\g<0>/prometheus", _GRAFANA_PUSH.sub("", path))
     return Address(
         base=f"{scheme}://{parts.netloc.rpartition('@')[2]}{path}",
         host=host,

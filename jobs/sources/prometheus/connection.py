@@ -17,12 +17,20 @@ from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError, SourceError
 from hindsight.jobs.sources.prometheus import refusals
 from hindsight.jobs.sources.prometheus.address import parse_address, stays_on_server
-from hindsight.jobs.sources.prometheus.credentials import Credentials, Secrets
+from hindsight.jobs.sources.prometheus.credentials import Credentials
 from hindsight.jobs.sources.prometheus.faults import Incomplete, NotOffered, TooLarge
 from hindsight.jobs.sources.prometheus.session import open_session
 from hindsight.jobs.sources.prometheus.settings import PrometheusSettings
+from hindsight.jobs.sources.secrets import Secrets
 
 Parameters = Sequence[tuple[str, str]]
+
+WHOLE_AND_RAW = (
+    ("partial_response", "false"),  # Thanos
+    ("max_source_resolution", "0s"),  # Thanos
+    ("deny_partial_response", "1"),  # VictoriaMetrics
+    ("nocache", "1"),  # VictoriaMetrics
+)
 
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_BACKOFF_SECONDS = 30
@@ -62,6 +70,7 @@ class Connection:
         self.settings = settings
         self._address = parse_address(settings.prometheus)
         self.name = self._address.base
+        self.demands: Parameters = WHOLE_AND_RAW  # Emptied for a server that refuses them.
         self._secrets = Secrets()
         self._credentials = Credentials(settings, self._address, self._secrets)
         self._session = open_session(settings, self._address)

@@ -1,55 +1,22 @@
-"""Prove who we are on each attempt, and keep the proof out of every message."""
+"""Prove who we are on each attempt."""
 
-import json
 import re
 import shlex
 import subprocess
 import threading
 import time
-from base64 import b64encode
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, quote_plus, unquote
 
 from requests import PreparedRequest
 
 from hindsight.jobs.errors import InputError, SourceError
 from hindsight.jobs.sources.prometheus.address import Address
 from hindsight.jobs.sources.prometheus.settings import PrometheusSettings
+from hindsight.jobs.sources.secrets import Secrets
 
 _TOKEN_SECONDS = 300
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+): *([ -~]*)", re.ASCII)
-_SHORTEST_SECRET_HEADER = 4  # Hiding a value such as "1" would only garble messages.
-
-
-class Secrets:
-    """Everything secret that was sent, in the spellings in which it might be echoed."""
-
-    def __init__(self) -> None:
-        self._spellings: set[str] = set()
-
-    def add(self, *secrets: str | None) -> None:
-        for secret in filter(None, secrets):
-            escaped = json.dumps(secret)[1:-1], repr(secret)[1:-1]
-            encoded = secret.encode(errors="surrogateescape")
-            self._spellings |= {secret, quote(encoded, safe=""), quote_plus(encoded), *escaped}
-
-    def add_login(self, username: str, password: str) -> str:
-        """Returns the pair as basic auth spells it. With no password, the name is the secret."""
-        encoded = b64encode(f"{username}:{password}".encode(errors="surrogateescape")).decode()
-        self.add(password or username, encoded)
-        return encoded
-
-    def add_proxy(self, url: str) -> None:
-        username, _, password = url.split("://")[-1].rpartition("@")[0].partition(":")
-        if username:
-            self.add(password)
-            self.add_login(unquote(username), unquote(password))
-
-    def hide(self, text: str) -> str:
-        for spelling in sorted(self._spellings.copy(), key=len, reverse=True):
-            text = text.replace(spelling, "***")
-        return text
 
 
 class Credentials:
@@ -59,8 +26,7 @@ class Credentials:
         self._settings, self._secrets = settings, secrets
         self._headers = _fixed_headers(settings)
         for _, value in (*map(_split_header, settings.header), *address.parameters):
-            parts = (value, *value.split()[1:], *re.findall(r"=([^;=]+)", value))
-            secrets.add(*(part for part in parts if len(part) >= _SHORTEST_SECRET_HEADER))
+            secrets.add_unless_short(value, *value.split()[1:], *re.findall(r"=([^;=]+)", value))
         username = settings.username or address.username
         password = settings.password or address.password
         secrets.add(address.password)

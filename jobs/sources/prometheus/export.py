@@ -1,12 +1,13 @@
 """VictoriaMetrics' export: raw samples as one line of JSON for each series."""
 
+import time
 from collections.abc import Iterator, Sequence
 
 from hindsight.jobs.sources.prometheus.blocks import joined
-from hindsight.jobs.sources.prometheus.connection import Connection
+from hindsight.jobs.sources.prometheus.connection import WHOLE_AND_RAW, Connection
 from hindsight.jobs.sources.prometheus.faults import NotOffered
 from hindsight.jobs.sources.prometheus.promql import selector_text
-from hindsight.jobs.sources.prometheus.query_api import WHOLE_AND_RAW, broken_off
+from hindsight.jobs.sources.prometheus.query_api import broken_off
 from hindsight.jobs.sources.prometheus.series import Selector, SeriesBlock
 
 _MOST_QUERY_BYTES = 12_000  # -search.maxQueryLen is 16 KiB.
@@ -19,7 +20,8 @@ class Export:
         self._connection = connection
 
     def probe(self) -> None:
-        self._fetch(["hindsight_probe"], 1000, 2000, retries=1)
+        now_ms = int(time.time()) * 1000  # It may be set to refuse times outside its retention.
+        self._fetch(["hindsight_probe"], now_ms - 1000, now_ms, retries=1)
 
     def read(self, selectors: Sequence[Selector], start_ms: int, end_ms: int) -> SeriesBlock:
         return joined([self._read(batch, start_ms, end_ms) for batch in _batches(selectors)])

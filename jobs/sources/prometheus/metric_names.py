@@ -26,5 +26,5 @@ class MetricNames:
         return self._listed(_BEFORE_PROMETHEUS, _BEFORE_PROMETHEUS + 60) == []
 
     def _listed(self, first_second: int, last_second: int) -> object:
-        span = [("start", str(first_second)), ("end", str(last_second)), *query_api.WHOLE_AND_RAW]
-        return query_api.look_up(self._connection, "label/__name__/values", span)
+        form = [("start", str(first_second)), ("end", str(last_second)), *self._connection.demands]
+        return query_api.look_up(self._connection, "label/__name__/values", form)

@@ -9,12 +9,9 @@ from hindsight.jobs.sources.prometheus.connection import Connection, Parameters,
 from hindsight.jobs.sources.prometheus.faults import Incomplete, NotOffered, TooLarge
 from hindsight.jobs.sources.prometheus.promql import seconds_text
 
-# Each back end ignores the others' parameters.
-WHOLE_AND_RAW = (
-    ("partial_response", "false"),  # Thanos
-    ("max_source_resolution", "0s"),  # Thanos
-    ("deny_partial_response", "1"),  # VictoriaMetrics
-    ("nocache", "1"),  # VictoriaMetrics
+_HARMLESS_WARNINGS = (
+    "PromQL info",  # Some versions list hints about a query's style among the warnings.
+    "No StoreAPIs matched",  # Thanos up to 0.30, for a span that none of its stores holds.
 )
 
 
@@ -37,7 +34,7 @@ def broken_off(connection: Connection, rest: bytes, cause: object) -> SourceErro
 
 
 def send_query(connection: Connection, expression: str, time_ms: int) -> Reply:
-    form = [("query", expression), ("time", seconds_text(time_ms)), *WHOLE_AND_RAW]
+    form = [("query", expression), ("time", seconds_text(time_ms)), *connection.demands]
     reply = connection.post_form("query", form)
     if reply.body and not reply.body[:1024].lstrip().startswith(b"{"):
         words = connection.quote(refusals.server_words(reply.body[:4096]))
@@ -61,11 +58,10 @@ def open_envelope(connection: Connection, text: bytes) -> Any:
         fault = TooLarge if refusals.remedy(200, words) == "split" else Incomplete
         raise fault(f"{connection.name} failed: {connection.quote(words)}. Look at its log.")
     warnings = envelope.get("warnings") or []
-    # Some versions list hints about a query's style among the warnings.
     warnings = [
         str(warning)
         for warning in (warnings if isinstance(warnings, list) else [warnings])
-        if not str(warning).startswith("PromQL info")
+        if not str(warning).startswith(_HARMLESS_WARNINGS)
     ]
     if warnings or envelope.get("isPartial"):
         words = connection.quote("; ".join(warnings) or "some storage nodes did not answer")

@@ -100,7 +100,11 @@ def _greet(connection: Connection) -> None:
         # It names a metric, since Azure refuses a query that does not.
         query_api.send_query(connection, "count(hindsight_probe)", int(time.time()) * 1000)
     except SourceError as error:
-        if isinstance(error, TimedOut) or not isinstance(error, TooLarge):
+        # Google refuses parameters that it does not know, where the others pass over them.
+        if isinstance(error, NotOffered) and any(n in str(error) for n, _ in connection.demands):
+            connection.demands = ()
+            _greet(connection)
+        elif isinstance(error, TimedOut) or not isinstance(error, TooLarge):
             raise SourceError(str(error)) from None
 
 

@@ -25,7 +25,8 @@ _LIMIT = re.compile(
             "limit .{0,20}(violated|exceeded)",
             r"-search\.max(?!Concurrent|Queue|QueryLen)",
             "not enough memory",
-            "larger than max",
+            "larger than (the )?max",
+            "failed to receive any data in",
             "max_?samples_?processed",
         )
     ),
@@ -39,6 +40,15 @@ _BUSY = re.compile(
     r"too many outstanding|-search\.max(Concurrent|Queue)|resource_exhausted|query was canceled",
     re.IGNORECASE,
 )
+# Thanos gives 422 for a store that is down, as it does for a query that is too large.
+_STORE_FAILED = re.compile(r"proxy Series\(\)|code = Unavailable|No StoreAPIs available")
+# These come with 422 or 503 too, but neither a shorter span nor a later attempt passes.
+_HOPELESS = {
+    "unavailable with Prometheus Agent": "An agent keeps no history: put the store that it "
+    "writes to into --prometheus.",
+    "denyQueriesOutsideRetention": "Choose a window that starts within its retention.",
+    "query aggregated metric": "Raw series are needed: exempt that metric from Adaptive Metrics.",
+}
 _CURES = {
     401: "Give valid credentials: --username and --password, --token, --token-file, "
     "--token-command or --sigv4-region. Mimir and Cortex also need --tenant.",
@@ -52,15 +62,15 @@ _CURES = {
 
 
 def remedy(status: int, text: str) -> Remedy:
-    if status in (401, 403, 404, 405, 407, 501):
+    if status in (401, 403, 404, 405, 407, 501) or any(words in text for words in _HOPELESS):
         return "stop"
-    if _BUSY.search(text):
+    if status == 429 or _BUSY.search(text):  # A rate limit may sound like a limit on size.
         return "retry"
-    if status == 429:  # A rate limit's own wording may sound like a limit on size.
-        return "retry"
-    if status in (413, 414, 422, 504, 524) or _LIMIT.search(text):
+    if _LIMIT.search(text) or (status == 400 and _LONGEST_RANGE.search(text)):
         return "split"
-    if status == 400 and _LONGEST_RANGE.search(text):
+    if _STORE_FAILED.search(text):
+        return "retry"
+    if status in (413, 414, 422, 504, 524):
         return "split"
     return "retry" if status in (408, 425, 499) or status >= 500 else "stop"
 
@@ -68,6 +78,11 @@ def remedy(status: int, text: str) -> Remedy:
 def cure(status: int, text: str) -> str:
     if "HTTP request to an HTTPS server" in text or "sent to HTTPS port" in text:
         return "Start --prometheus with https://."
+    for words, way_out in _HOPELESS.items():
+        if words in text:
+            return way_out
+    if _STORE_FAILED.search(text):
+        return "Try again when all its stores are up."
     if status >= 500:
         return "Look at the server's log, and try again."
     return _CURES.get(status, "Check --prometheus; `hindsight doctor` shows what it offers.")
@@ -77,7 +92,8 @@ def server_words(body: bytes) -> str:
     """The message in an error's body, be it an API envelope, plain text or a web page."""
     text = _ECHOED_REQUEST.sub("", body.decode(errors="replace"))
     with suppress(ValueError, KeyError, TypeError, RecursionError):
-        return str(json.loads(text)["error"])
+        error = json.loads(text)["error"]  # Google and Azure nest theirs.
+        return str(error.get("message", error) if isinstance(error, dict) else error)
     title = re.search(r"<title>([^<]*)</title>", text, re.IGNORECASE)
     return title[1] if title else text
 

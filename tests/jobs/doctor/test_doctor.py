@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.prometheus import START, running_prometheus, series, write_blocks
+from support.prometheus import START, T0, running_prometheus, series, write_blocks
 from support.proxy import query_api_only, refusal, running_proxy
 from support.servers import free_port
 from support.victoria import running_victoria
@@ -231,6 +231,16 @@ def test_history_is_measured_against_the_eight_days_of_vpa(doctor):
     assert (short["status"], long["status"]) == ("warning", "ok")
     assert short["found"].startswith(("About 2h,", "About 1h59m,"))
     assert long["found"].startswith(("About 9d,", "About 9d1h,", "About 9d2h,"))
+
+
+def test_history_is_found_on_a_server_that_refuses_older_times(doctor, url):
+    def rule(request, forward):
+        is_old = float(request.form.get("time", ["inf"])[0]) < T0 - 3600
+        return refusal(503, "see -denyQueriesOutsideRetention") if is_old else forward()
+
+    with running_proxy(url, rule) as proxy:
+        found = doctor("--end", END, "--cluster", "gap", url=proxy.url)["history"]["found"]
+    assert found.startswith(("About 2h,", "About 1h59m,"))
 
 
 def test_a_gap_in_the_window_is_noticed(doctor):

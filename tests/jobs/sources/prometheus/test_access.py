@@ -36,6 +36,8 @@ SECRET = "s3cr3t/+=&x"
         ("http://host/prom/graph?g0.expr=up", "http://host/prom"),
         ("http://host/query/api/v1/query?query=up", "http://host/query"),
         ("https://host/select/0/prometheus/vmui/#/?g0.expr=up", "https://host/select/0/prometheus"),
+        ("http://host:8481/select/0/vmui/#/", "http://host:8481/select/0/prometheus"),
+        ("https://host/api/prom/push", "https://host/api/prom"),
         ("https://me:p%40ss@host/api/prom?key=1", "https://host/api/prom"),
     ],
 )

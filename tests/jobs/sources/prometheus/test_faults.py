@@ -17,7 +17,7 @@ import pytest
 from hindsight.analysis.units import parse_duration
 from hindsight.jobs.errors import SourceError
 from hindsight.jobs.sources.prometheus import blocks, connection, protobuf, refusals
-from hindsight.jobs.sources.prometheus.faults import Incomplete, TooLarge
+from hindsight.jobs.sources.prometheus.faults import Incomplete, NotOffered, TooLarge
 from hindsight.jobs.sources.prometheus.series import Selector
 from support.prometheus import T0
 from support.proxy import Reply, refusal
@@ -60,6 +60,8 @@ def reframed(reply, change):
         (400, "the query time range exceeds the limit (query length: 800h0m0s, limit: 768h0m0s)"),
         (500, "the query hit the max number of chunks limit"),
         (500, "limit 1000 violated (got 1024)"),
+        (422, "expanding series: proxy Series(): rpc error: exceeded chunks limit"),
+        (500, "response larger than the max message size (110000000 vs 104857600)"),
         (422, "cannot select more than -search.maxSamplesPerQuery=1000000000 samples"),
         (503, "timeout exceeded; increase -search.maxQueryDuration"),
         (400, "Query time range must not be longer than 32 days"),
@@ -80,6 +82,7 @@ def test_a_limit_asks_for_a_split_and_is_never_sent_again(proxy, status, message
         refusal(499, "query was canceled in query execution"),
         refusal(500, "storage fault"),
         refusal(422, "resource_exhausted"),
+        refusal(422, "expanding series: proxy Series(): rpc error: code = Aborted desc = EOF"),
         refusal(503, "cannot handle more requests; increase -search.maxConcurrentRequests"),
         Reply(502, b"<html><title>502 Bad Gateway</title></html>"),
         Reply(408),
@@ -104,6 +107,28 @@ def test_attempts_are_bounded_and_keep_the_servers_message(proxy, status, kind, 
         read(proxy.url, transport="range", retries=2)
     assert isinstance(raised.value, Incomplete | TooLarge) == (kind is Incomplete)
     assert attempts(proxy) == expected_attempts
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "cure"),
+    [
+        (422, "unavailable with Prometheus Agent", "An agent keeps no history"),
+        (422, "Can't query aggregated metric up without aggregation", "Adaptive Metrics"),
+        (503, "outside the retention, according to -denyQueriesOutsideRetention", "a window that"),
+        (400, {"code": 400, "message": "no such project"}, r"400: no such project\. Check"),
+    ],
+)
+def test_a_refusal_that_no_other_request_avoids_ends_the_read(proxy, status, message, cure):
+    proxy.rule = on_reads(lambda _: refusal(status, message))
+    with pytest.raises(NotOffered, match=cure):
+        read(proxy.url, transport="range")
+    assert attempts(proxy) == 1
+
+
+def test_an_older_thanos_with_no_store_for_the_span_has_no_samples_there(proxy):
+    warning = "No StoreAPIs matched for this query"
+    proxy.rule = lambda _, forward: forward().with_fields(warnings=[warning])
+    assert read(proxy.url, ["up"], -7_200_000, 0, transport="range") == {}
 
 
 def test_pauses_double_and_honour_retry_after(proxy, monkeypatch):

@@ -213,6 +213,18 @@ def test_range_queries_are_portable_and_forbid_partial_answers(proxy):
     }
 
 
+def test_a_server_that_refuses_unknown_parameters_is_sent_none(urls):
+    def as_google(request, forward):
+        if unknown := sorted(request.form.keys() - {"query", "time", "start", "end", "match[]"}):
+            message = f'Invalid JSON payload received. Unknown name "{unknown[0]}"'
+            return refusal(400, {"code": 400, "message": message, "status": "INVALID_ARGUMENT"})
+        return query_api_only(request, forward)
+
+    with running_proxy(urls["prometheus"], as_google) as proxy:
+        assert read(proxy.url, MANY[-10:]) == written(ORDINARY[:3])
+    assert sum(request.span is not None for request in proxy.requests) == 1
+
+
 def test_ranges_that_are_open_on_the_left_lose_nothing(proxy):
     def as_version_3(request, forward):
         reply = forward()
