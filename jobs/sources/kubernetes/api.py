@@ -3,15 +3,17 @@
 import json
 import warnings
 from typing import Any
+from urllib.parse import unquote
 
 import urllib3
 from kubernetes.client.rest import RESTClientObject
 
 from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError, SourceError
-from hindsight.jobs.sources.kubernetes.credentials import load_configuration
+from hindsight.jobs.sources.kubernetes.credentials import authorization, load_configuration
 from hindsight.jobs.sources.kubernetes.reading import Object, Objects
 from hindsight.jobs.sources.kubernetes.settings import KubernetesSettings
+from hindsight.jobs.sources.secrets import Secrets
 
 PAGE_SIZE = 500
 _MOST_RESTARTS = 3
@@ -50,6 +52,7 @@ RETRY = _Retry(
 class ApiServer:
     def __init__(self, settings: KubernetesSettings) -> None:
         self._settings = settings
+        self._secrets = Secrets()
         self._configuration = load_configuration(settings)
         self._connect()
         if not self._configuration.verify_ssl:
@@ -71,6 +74,11 @@ class ApiServer:
     def _connect(self) -> None:
         try:
             self._address = urllib3.util.parse_url(self._configuration.host)._replace(auth=None).url
+            proxy = urllib3.util.parse_url(self._configuration.proxy or "")
+            if proxy.auth and proxy.scheme in ("http", "https"):  # The library would not send it.
+                self._secrets.add_proxy(proxy.url)
+                login = urllib3.make_headers(proxy_basic_auth=unquote(proxy.auth))
+                self._configuration.proxy_headers = login
             self._pool = RESTClientObject(self._configuration).pool_manager
         except (ValueError, ImportError):
             raise InputError(
@@ -125,8 +133,9 @@ class ApiServer:
         except (ValueError, RecursionError):
             body = None
         if reply.status != 200:
-            said = str(body.get("message", ""))[:300] if isinstance(body, dict) else ""
-            cause = f"HTTP {reply.status}: {said.rstrip('.') or reply.reason}"
+            said = body.get("message") if isinstance(body, dict) else None
+            words = self._secrets.hide(str(said or reply.reason))[:300].rstrip(".")
+            cause = f"HTTP {reply.status}: {words}"
             raise Refused(f"{self.name} refused {path} ({cause}).", reply.status)
         if not isinstance(body, dict):
             raise self._nonsense(path, "something other than a JSON object")
@@ -138,8 +147,9 @@ class ApiServer:
             "Accept-Encoding": "gzip",
             "User-Agent": "hindsight",
         }
-        for credential in self._configuration.auth_settings().values():
-            headers["Authorization"] = " ".join(credential["value"].split())
+        if proof := authorization(self._configuration):
+            headers["Authorization"] = proof
+            self._secrets.add_unless_short(proof.rpartition(" ")[2])
         try:
             return self._pool.request(
                 "GET",

@@ -1,13 +1,17 @@
 """Find the API server and the credentials for it. There is no default address."""
 
+import logging
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from kubernetes.client import Configuration
 from kubernetes.config import ConfigException, load_incluster_config, load_kube_config
 
-from hindsight.jobs.errors import InputError, suggest
+from hindsight.jobs.errors import InputError, SourceError, suggest
 from hindsight.jobs.sources.files.documents import read_documents
 from hindsight.jobs.sources.kubernetes.settings import KubernetesSettings
 
@@ -33,6 +37,30 @@ def load_configuration(settings: KubernetesSettings) -> Any:
     return configuration
 
 
+def authorization(configuration: Any) -> str | None:
+    """The header's value. A plug-in is run again once its token has expired."""
+    with _plug_in_failures():  # The old token is sent then, and its refusal explained.
+        credentials = configuration.auth_settings().values()
+    return next((" ".join(credential["value"].split()) for credential in credentials), None)
+
+
+@contextmanager
+def _plug_in_failures() -> Iterator[list[logging.LogRecord]]:
+    """The library logs all that a failed plug-in printed, and goes on without credentials."""
+    failures, thread = [], threading.get_ident()
+
+    def is_another(record: logging.LogRecord) -> bool:
+        if is_ours := (record.module, record.thread) == ("kube_config", thread):
+            failures.append(record)
+        return not is_ours
+
+    logging.root.addFilter(is_another)
+    try:
+        yield failures
+    finally:
+        logging.root.removeFilter(is_another)
+
+
 def _kubeconfigs(settings: KubernetesSettings) -> list[Path]:
     if settings.kubeconfig:
         return [settings.kubeconfig.expanduser()]
@@ -50,7 +78,8 @@ def _load_kubeconfig(configuration: Any, paths: list[Path], context: str | None)
     files = os.pathsep.join(map(str, paths))
     context = _choose_context(paths, files, context)
     try:
-        load_kube_config(files, context, configuration, persist_config=False)
+        with _plug_in_failures() as failures:
+            load_kube_config(files, context, configuration, persist_config=False)
     except Exception as error:
         # The library fails in many ways, and its messages quote whole entries, tokens and all.
         missing = str(error).startswith("File does not exist")
@@ -59,6 +88,11 @@ def _load_kubeconfig(configuration: Any, paths: list[Path], context: str | None)
             f"context {context} of kubeconfig {files} cannot be used: {cause}. "
             "Check it with `kubectl config view --minify`."
         ) from None
+    if failures:
+        raise SourceError(
+            f"the login plug-in of context {context} in kubeconfig {files} is not installed, or "
+            f"gave no credentials. `kubectl --context {context} get nodes` shows why."
+        )
     if not configuration.host.startswith(("https://", "http://")):
         raise InputError(
             f"the cluster of context {context} in kubeconfig {files} has no address. "

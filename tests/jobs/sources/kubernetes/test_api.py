@@ -15,6 +15,7 @@ import urllib3
 from hindsight.jobs.sources.kubernetes import api
 from support.apiserver import write_kubeconfig
 from support.kubernetes_objects import forget_real_clusters, node, pod, pod_metrics, thing
+from support.proxy import running_proxy
 from support.servers import free_port
 
 PODS, NODES = "/api/v1/pods", "/api/v1/nodes"
@@ -181,6 +182,31 @@ def test_a_renewed_token_file_is_read_again(hindsight, server):
     server.replies[PODS].insert(0, lambda: Path("token").write_text("new\n") and (401, {}))
     hindsight("snapshot")
     assert [token for *_, token in server.asked[:2]] == ["Bearer old", "Bearer new"]
+
+
+def test_a_token_that_the_server_echoes_is_not_shown(hindsight, server):
+    write_kubeconfig("kubeconfig", server.url, {"token": PLANTED})
+    server.replies[PODS] = [(400, {"message": f"cannot parse Bearer {PLANTED}"})]
+    assert "cannot parse Bearer ***" in hindsight.error("snapshot", code=3)
+
+
+@pytest.mark.parametrize("command", [["sh", "-c", f"echo {PLANTED} >&2; false"], ["absent-tool"]])
+def test_a_failed_plug_in_is_named_and_not_quoted(hindsight, server, caplog, command):
+    version = "client.authentication.k8s.io/v1"
+    plug_in = {"apiVersion": version, "command": command[0], "args": command[1:]}
+    write_kubeconfig("kubeconfig", server.url, {"exec": plug_in})
+    said = hindsight.error("snapshot", code=3)
+    assert "login plug-in of context test" in said
+    assert PLANTED not in said + caplog.text
+    assert server.asked == []
+
+
+def test_a_proxy_is_given_the_login_in_its_address(hindsight, server):
+    with running_proxy(server.url) as proxy:
+        address = {"proxy-url": proxy.url.replace("//", "//me:p%40ss@")}
+        write_kubeconfig("kubeconfig", server.url, {}, address)
+        hindsight("snapshot")
+    assert {r.headers["Proxy-Authorization"] for r in proxy.requests} == {"Basic bWU6cEBzcw=="}
 
 
 def test_a_switch_of_context_meanwhile_does_not_change_the_cluster(hindsight, server):
