@@ -16,20 +16,26 @@ _SPELLINGS = (
     "kubernetes_cluster",
     "cluster_id",
 )
+_DOTTED = "k8s.cluster.name"
 _UNLABELLED = "default"
 
 
-def cluster_labels(settings: LabelSettings) -> tuple[str, ...]:
+def _naming_labels(settings: LabelSettings) -> tuple[str, ...]:
     """The labels that may name a cluster. None are left once --select has settled it."""
-    names = (settings.cluster_label,) if settings.cluster_label else _SPELLINGS
+    names = (settings.cluster_label,) if settings.cluster_label else (*_SPELLINGS, _DOTTED)
     return () if settings.selected.keys() & set(names) else names
+
+
+def cluster_labels(settings: LabelSettings) -> tuple[str, ...]:
+    """Those that a server may be asked about. Before Prometheus 3, a dot is a syntax error."""
+    return tuple(n for n in _naming_labels(settings) if n != _DOTTED or settings.cluster_label)
 
 
 def find_clusters(series: Iterable[Labels], settings: LabelSettings) -> dict[str, Matcher]:
     """The clusters that these series name, each with the matcher that picks it."""
     series = list(series)
     names = set[str]().union(*series)
-    for label in filter(names.__contains__, cluster_labels(settings)):
+    for label in filter(names.__contains__, _naming_labels(settings)):
         values = {labels.get(label, "") for labels in series}
         if values - {""}:
             return {value or _UNLABELLED: Matcher(label, "=", value) for value in sorted(values)}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hindsight.analysis.setting import setting
 
-_LABEL_NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_]*")
+_LABEL_NAME = re.compile(r"[^\W\d][\w./-]*")  # Prometheus 3 keeps OpenTelemetry's dots.
 
 RUNTIME_POD_LABEL = "container_label_io_kubernetes_pod_name"
 RUNTIME_CONTAINER_LABEL = "container_label_io_kubernetes_container_name"
@@ -63,7 +63,7 @@ class LabelSettings:
         overrides = [getattr(self, f"{part}_label") for part in (*SPELLINGS, "cluster")]
         for name in (*overrides, *self.selected):
             if name is not None and not _LABEL_NAME.fullmatch(name):
-                raise ValueError(f"{name!r} is no label name; use letters, digits and underscores")
+                raise ValueError(f"{name!r} is no label name; use letters, digits and _ . / -")
 
     @property
     def selected(self) -> dict[str, str]:

@@ -236,7 +236,7 @@ def _limit_range(labels: Labels, _: Metric, dialect: Dialect) -> Identity:
 
 
 def _vpa(labels: Labels, metric: Metric, dialect: Dialect) -> Identity | None:
-    if (resource := _resource(labels)) not in ("cpu", "memory"):
+    if (resource := metric.resource or _resource(labels)) not in ("cpu", "memory"):
         return None
     kind = _proper(labels, "target_kind") or None
     part = as_json({"kind": kind, "container": dialect.container(labels), "resource": resource})

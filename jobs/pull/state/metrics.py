@@ -56,15 +56,15 @@ _POD_FACTS = {
     "tolerations": "toleration",
     "nodeselectors": "node_selector",
     "spec_volumes_persistentvolumeclaims_info": "claim",
-    "container_status_terminated_reason": "oom",
-    "container_status_last_terminated_timestamp": "last_terminated",
 }
 _CONTAINER_FACTS = {
     "info": "container",
     "resource_requests": "request",
     "resource_limits": "limit",
     "status_restarts_total": "restarts",
+    "status_terminated_reason": "oom",
     "status_last_terminated_reason": "last_oom",
+    "status_last_terminated_timestamp": "last_terminated",
 }
 _NODE_FACTS = {
     "info": "info",
@@ -207,9 +207,11 @@ _UNWANTED = {
 
 def metrics(settings: StateSettings) -> dict[str, Metric]:
     """Every metric that is read, by name."""
+    custom = settings.vpa_metric_prefix.removesuffix("_")
+    spellings = (_BUILT_IN_VPA_PREFIX, ""), (custom, ""), (custom, "cpu"), (custom, "memory")
     return _METRICS | {
-        f"{prefix}_{bound}": Metric("vpa", bound)
-        for prefix in (_BUILT_IN_VPA_PREFIX, settings.vpa_metric_prefix.removesuffix("_"))
+        f"{prefix}_{bound}_{resource}".removesuffix("_"): Metric("vpa", bound, resource)
+        for prefix, resource in spellings
         for bound in ("lowerbound", "target", "upperbound")
     }
 

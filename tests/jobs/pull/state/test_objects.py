@@ -26,14 +26,14 @@ BOUNDS = "verticalpodautoscaler_status_recommendation_containerrecommendations_"
 DISRUPTED = "karpenter_nodeclaims_disrupted_total"
 
 
-def vpa(prefix, namespace):
+def vpa(prefix, namespace, cpu="", memory=""):
     labels = {"target_kind": "Deployment", "target_name": "web", "container": "app"}
     return (
         Exported(prefix, namespace=namespace, verticalpodautoscaler="web-vpa", **labels)
-        .add("lowerbound", 0.025, resource="cpu")
-        .add("target", steps(0, 0.587, 1800, 1.168), resource="cpu")
-        .add("upperbound", 2, resource="cpu")
-        .add("target", 262144000, resource="memory")
+        .add(f"lowerbound{cpu}", 0.025, resource="cpu")
+        .add(f"target{cpu}", steps(0, 0.587, 1800, 1.168), resource="cpu")
+        .add(f"upperbound{cpu}", 2, resource="cpu")
+        .add(f"target{memory}", 262144000, resource="memory")
     )
 
 
@@ -69,6 +69,14 @@ CASES = [
     .restarts(0)
     .add(TERMINATED, steps(600, 1), **KILLED)
     .times(completion_time=580),
+    *Pod("init", "sidecar")
+    .add("init_container_status_restarts_total", steps(0, 0, 720, 1), container="app")
+    .add("init_container_status_last_terminated_reason", steps(600, 1), **KILLED)
+    .add(f"init_{STAMP}", steps(600, T0 + 590), container="app"),
+    *Pod("init", "never")
+    .phases(0, "Pending", 1200, "Failed")
+    .info()
+    .add(f"init_{TERMINATED}", steps(1200, 1), **KILLED),
     *Pod("caught-down")
     .restarts(steps(0, 0, 660, 1))
     .add(TERMINATED, steps(600, 1, 660, None), **KILLED)
@@ -132,6 +140,7 @@ CASES = [
     .add("", GIB, resource="memory", constraint="max"),
     *vpa("kube_" + BOUNDS, "built-in"),
     *vpa("acme_vpa_", "renamed"),
+    *vpa("acme_vpa_", "suffixed", "_cpu", "_memory"),
     series(
         "karpenter_cloudprovider_instance_type_offering_price_estimate",
         steps(0, 0.07, 1800, 0.08),
@@ -203,6 +212,10 @@ def test_an_exported_timestamp_dates_the_kill_and_picks_the_request(pulled):
 def test_a_kill_that_no_restart_follows_is_counted(pulled):
     assert kills(pulled, "never") == [(580, "app")]
     assert kills(pulled, "backing-off") == [(3480, "app")]
+
+
+def test_the_kills_of_sidecars_and_init_containers_are_dated_like_any_other(pulled):
+    assert pulled.rows("ooms", "init", f"pod, {WHEN}") == [("never", 1200), ("sidecar", 590)]
 
 
 def test_a_kill_seen_before_and_after_its_restart_is_counted_once(pulled):
@@ -286,7 +299,7 @@ def test_budgets_quotas_and_limit_ranges_are_kept(pulled):
     ]
 
 
-@pytest.mark.parametrize("namespace", ["built-in", "renamed"])
+@pytest.mark.parametrize("namespace", ["built-in", "renamed", "suffixed"])
 def test_the_live_vpas_recommendations_are_kept_in_millicores_and_bytes(pulled, namespace):
     columns = f"workload, container, resource, {SPAN}, lower_bound, target, upper_bound"
     assert pulled.rows("live_recommendations", namespace, columns) == [

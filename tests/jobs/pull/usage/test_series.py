@@ -4,6 +4,7 @@ import pytest
 
 from support.cli import Hindsight
 from support.prometheus import START, T0, running_prometheus, series, write_blocks
+from support.victoria import running_victoria
 
 MIB = 2**20
 HOUR = 3600
@@ -243,6 +244,12 @@ def test_an_empty_window_is_an_error(hindsight, prometheus):
         "pull", "--prometheus", url, "--start", "2025-06-01", "--end", "2025-06-02", code=3
     )
     assert "has no container usage" in message
+
+
+def test_clusters_that_a_dotted_label_names_are_not_mixed(hindsight, tmp_path):
+    prod, dev = (app("data", **{"k8s.cluster.name": name}) for name in ("prod", "dev"))
+    with running_victoria([*steady(1, MIB, prod), *steady(2, MIB, dev)], tmp_path / "vm") as url:
+        assert "dev, prod" in hindsight.error("pull", "--prometheus", url, *WINDOW)
 
 
 class TestSeveralClusters:
