@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
-from hindsight.analysis.units import plural
+from hindsight.analysis.units import MIB, plural
 from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError
 from hindsight.jobs.sources.files.saved import SavedFile
@@ -12,6 +12,7 @@ from hindsight.jobs.sources.files.specs import TableSpec, table_spec
 from hindsight.jobs.sources.files.tables import FileRows
 from hindsight.jobs.sources.files.text import shown
 from hindsight.jobs.warehouse.database import Warehouse
+from hindsight.jobs.warehouse.sample_scan import small_cache
 from hindsight.jobs.warehouse.stretches import Table, add_records
 from hindsight.jobs.warehouse.usage import Origin, add_usage
 
@@ -25,11 +26,8 @@ def import_table(
     spec = table_spec(warehouse, table)
     if table != "usage":
         return _import_rows(warehouse, spec, files, settings)
-    for cap in warehouse.rows("files/memory_cap"):  # Else DuckDB keeps all samples in memory.
-        warehouse.connection.execute(f"SET memory_limit = '{cap['mebibytes']}MiB'")
-    summary = _import_rows(warehouse, spec, files, settings)
-    warehouse.connection.execute("RESET memory_limit")
-    return summary
+    with small_cache(warehouse, 256 * MIB, 512 * MIB):  # Else DuckDB keeps all samples in memory.
+        return _import_rows(warehouse, spec, files, settings)
 
 
 def _import_rows(

@@ -159,7 +159,7 @@ def _create(path: Path) -> None:
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
         draft = Path(folder, "new")
         with explained(path), _attach(draft, read_only=False) as connection:
-            migrations.upgrade(connection, 0)
+            migrations.upgrade(connection, path)
         try:
             path.hardlink_to(draft)  # Unlike a rename, it never replaces another command's file.
         except OSError:
@@ -178,7 +178,7 @@ def _connect(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
         return connection
     connection.close()
     with _attach(path, read_only=False) as writable:
-        migrations.upgrade(writable, version)
+        migrations.upgrade(writable, path)
     return _attach(path, read_only=read_only)
 
 

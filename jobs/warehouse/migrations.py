@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 
 from hindsight import queries
-from hindsight.jobs.errors import InputError
+from hindsight.jobs.errors import InputError, InternalError
 from hindsight.queries import literal
 
 FOLDER = queries.FOLDER / "migrations"
@@ -52,14 +52,21 @@ def stored_version(connection: duckdb.DuckDBPyConnection, path: Path) -> int:
     return int(version)
 
 
-def upgrade(connection: duckdb.DuckDBPyConnection, stored: int) -> None:
-    """Apply each later migration, whole or not at all."""
-    for version in range(stored + 1, latest_version() + 1):
+def upgrade(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
+    """Apply each migration that the file lacks, whole or not at all."""
+    # Read under this connection's lock, since another command may just have upgraded the file.
+    for version in range(stored_version(connection, path) + 1, latest_version() + 1):
         files = sorted((FOLDER / f"{version:03d}").glob("*.sql"))
         scripts = (file.read_text(encoding="utf-8") for file in files)
         steps = [step for script in scripts for step in (script, *_comments(script))]
         connection.begin()
-        connection.execute("\n".join(steps))
+        try:
+            connection.execute("\n".join(steps))
+        except (duckdb.ProgrammingError, duckdb.IntegrityError, duckdb.DataError) as error:
+            raise InternalError(
+                f"{path} could not be upgraded to format version {version}, and keeps all that it "
+                f"held: {str(error).splitlines()[0]}. This is a fault in hindsight: please report it."
+            ) from None
         connection.execute(f"UPDATE _store.database SET format_version = {version}")
         connection.commit()
 

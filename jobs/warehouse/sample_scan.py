@@ -51,12 +51,12 @@ def scan_day(
 
 
 @contextmanager
-def small_cache(warehouse: Warehouse) -> Iterator[None]:
+def small_cache(
+    warehouse: Warehouse, per_thread: int = _CACHE_BYTES_PER_THREAD, besides: int = 0
+) -> Iterator[None]:
     """DuckDB keeps each block that it reads until memory is full, but a scan needs none twice."""
     held = warehouse.row("warehouse/memory_held")
-    limit = min(
-        held["limit_bytes"], held["working_bytes"] + _CACHE_BYTES_PER_THREAD * held["threads"]
-    )
+    limit = min(held["limit_bytes"], held["working_bytes"] + besides + per_thread * held["threads"])
     warehouse.connection.execute(f"SET memory_limit = '{limit}B'")
     try:
         yield

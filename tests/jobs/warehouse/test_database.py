@@ -8,7 +8,12 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from hindsight.jobs.importing.tables import import_table
+from hindsight.jobs.settings import DatabaseSettings
+from hindsight.jobs.sources.files.saved import saved_files
+from hindsight.jobs.sources.files.settings import FileSettings
 from hindsight.jobs.warehouse import migrations
+from hindsight.jobs.warehouse.database import open_warehouse
 
 USAGE = """
     timestamp,namespace,workload_kind,workload,pod,container,cpu_cores,memory_bytes
@@ -65,9 +70,35 @@ def test_an_older_format_is_upgraded_once_even_by_a_reader(hindsight, next_migra
 
 def test_a_migration_that_fails_changes_nothing(hindsight, next_migration):
     (next_migration / "later.sql").write_text("DELETE FROM _store.samples; SELECT error('no');")
-    with pytest.raises(duckdb.Error):
-        hindsight("sql", "SELECT 1")
+    assert "keeps all that it held" in hindsight.error("sql", "SELECT 1", code=4)
     assert hindsight.value("SELECT count(*) FROM usage") == 1
+    (next_migration / "later.sql").write_text("CREATE TABLE later AS SELECT pod FROM usage;")
+    assert hindsight.rows("sql", "FROM later") == [{"pod": "web-a-1"}]
+
+
+def test_a_migration_that_another_command_applied_meanwhile_is_not_repeated(
+    hindsight, next_migration, monkeypatch
+):
+    (next_migration / "later.sql").write_text("CREATE TABLE later AS SELECT 1 AS once;")
+    upgrade = migrations.upgrade
+
+    def upgrade_after_the_other(connection, path):
+        upgrade(connection, path)
+        upgrade(connection, path)
+
+    monkeypatch.setattr(migrations, "upgrade", upgrade_after_the_other)
+    assert hindsight.rows("sql", "FROM later") == [{"once": 1}]
+
+
+def test_importing_usage_leaves_the_memory_limit_in_force(hindsight):
+    limit = "SELECT parse_formatted_bytes(current_setting('memory_limit')) // 2 ** 20"
+    Path("usage.csv").write_text(USAGE.replace(" ", "").strip())
+    with (
+        open_warehouse(DatabaseSettings(memory_limit="1300Mi"), "create") as warehouse,
+        saved_files([Path("usage.csv")]) as files,
+    ):
+        import_table(warehouse, "usage", files, FileSettings())
+        assert warehouse.connection.sql(limit).fetchall() == [(400,)]  # 2/5 of 1300 less 300.
 
 
 def test_files_that_are_not_ours_are_left_alone(hindsight):
@@ -126,8 +157,8 @@ def test_a_database_that_another_command_made_meanwhile_is_not_replaced(hindsigh
     hindsight.load("usage", USAGE, "--db", "other.duckdb")
     upgrade = migrations.upgrade
 
-    def upgrade_while_the_other_finishes(connection, stored):
-        upgrade(connection, stored)
+    def upgrade_while_the_other_finishes(connection, path):
+        upgrade(connection, path)
         Path("other.duckdb").rename("hindsight.duckdb")
 
     monkeypatch.setattr(migrations, "upgrade", upgrade_while_the_other_finishes)
