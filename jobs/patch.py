@@ -5,8 +5,8 @@ from pathlib import Path
 from hindsight.analysis.units import plural
 from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.warehouse.database import Warehouse
-from hindsight.jobs.waste.wording import listed
 from hindsight.reports.patches.files import INDEX, Patches, make_patches
 from hindsight.reports.patches.folder import InTheWay, synchronise
 

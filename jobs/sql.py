@@ -42,7 +42,9 @@ def sql(
     parameters: Mapping[str, object] = settings.parameters()
     if settings.query is not None:
         question = question_named(settings.query)
-        text, parameters = question.statement, question.parameters(parameters)
+        parameters = question.parameters(parameters)
+        # Its rows are read twice: to print them, and to see whether there are any.
+        text = f"CREATE TEMP TABLE answer AS {_without_ending(question.statement)}; FROM answer"
     else:
         text = _read(statement, settings.file)
     with answer(database, text, parameters) as rows:

@@ -15,7 +15,7 @@ from hindsight.analysis.units import MINUTE_US
 # Agents add labels and devices, and lift taints, in a node's first minutes.
 _STARTING_US = 10 * MINUTE_US
 # cluster-autoscaler's own tolerance for memory capacity between similar groups.
-_SAME_MEMORY = 0.015
+SAME_MEMORY = 0.015
 # Labels that differ by design, or that other findings cover, as kube-state-metrics spells them.
 _OWN_LABELS = re.compile(
     r"hostname|topology|failure_domain|instance_type|(instance|node|machine|zone)_?(id|name)$"
@@ -79,7 +79,7 @@ def memory_classes(amounts: Sequence[int]) -> list[int]:
     classes: dict[int, int] = {}
     floor = 0
     for amount in sorted(set(amounts)):
-        floor = classes[amount] = floor if amount <= floor * (1 + _SAME_MEMORY) else amount
+        floor = classes[amount] = floor if amount <= floor * (1 + SAME_MEMORY) else amount
     return [classes[amount] for amount in amounts]
 
 

@@ -9,16 +9,19 @@ from typing import Any
 from hindsight.analysis.capacity.cluster_history import NodeSpec, PodSpec
 from hindsight.analysis.capacity.selectors import spelled
 from hindsight.analysis.capacity.taints import Taint, tolerated
+from hindsight.analysis.capacity.well_known import (
+    DO_NOT_DISRUPT,
+    KARPENTER_POOLS,
+    SAFE_TO_EVICT,
+    SCALE_DOWN_DISABLED,
+    is_control_plane,
+)
 from hindsight.analysis.units import HOUR_US, parse_duration, to_micros
 
 FOR_EVER = 2**61
 
-_SAFE_TO_EVICT = spelled("cluster-autoscaler.kubernetes.io/safe-to-evict")
 _SAFE_VOLUMES = spelled("cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes")
-_SCALE_DOWN_DISABLED = spelled("cluster-autoscaler.kubernetes.io/scale-down-disabled")
-_DO_NOT_DISRUPT = spelled("karpenter.sh/do-not-disrupt")
 _DISRUPTED = Taint("karpenter.sh/disrupted", "", "NoSchedule")
-_CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 _KNOWN_CONTROLLERS = (None, "ReplicaSet", "ReplicationController", "StatefulSet", "Job")
 
 
@@ -58,7 +61,7 @@ class Hold:
 
 def cluster_autoscaler_hold(pod: PodSpec, budgets: int) -> Hold:
     """The first drainability rule that settles a pod which `budgets` PDBs cover."""
-    safe = pod.annotations.get(_SAFE_TO_EVICT)
+    safe = pod.annotations.get(SAFE_TO_EVICT)
     if not pod.movable:
         return Hold()
     if safe == "true":  # The autoscaler skips its PDB check, but the API server does not.
@@ -84,7 +87,7 @@ def karpenter_hold(pod: PodSpec, budgets: int) -> Hold:
         evicted = pod.movable
     else:
         evicted = pod.owner_kind != "Node" and not tolerated([_DISRUPTED], pod.tolerations)
-    annotation = pod.annotations.get(_DO_NOT_DISRUPT)
+    annotation = pod.annotations.get(DO_NOT_DISRUPT)
     if annotation == "true":
         return Hold(Rule.DO_NOT_DISRUPT)
     if evicted and budgets > 1:
@@ -96,19 +99,17 @@ def karpenter_hold(pod: PodSpec, budgets: int) -> Hold:
 
 def is_karpenters(node: NodeSpec, pools: Mapping[str, Any]) -> bool:
     """`pools` has the spec of each NodePool by name."""
-    labels = ("karpenter.sh/nodepool", "karpenter.sh/provisioner-name")
-    return node.group in pools or any(map(node.label, labels))
+    return node.group in pools or any(map(node.label, KARPENTER_POOLS))
 
 
 def node_rule(node: NodeSpec, pools: Mapping[str, Any]) -> Rule:
     """What holds a node whatever its pods are. WHEN_EMPTY_POLICY holds only one that has some."""
-    taint_keys = [taint.key for taint in node.taints or ()]
-    if any(node.label(role) is not None or role in taint_keys for role in _CONTROL_PLANE):
+    if is_control_plane(node.labels or (), node.taints or ()):
         return Rule.CONTROL_PLANE
     if not is_karpenters(node, pools):
-        disabled = node.annotations.get(_SCALE_DOWN_DISABLED) == "true"
+        disabled = node.annotations.get(SCALE_DOWN_DISABLED) == "true"
         return Rule.SCALE_DOWN_DISABLED if disabled else Rule.NOTHING_VISIBLE
-    if node.annotations.get(_DO_NOT_DISRUPT) == "true":
+    if node.annotations.get(DO_NOT_DISRUPT) == "true":
         return Rule.NODE_DO_NOT_DISRUPT
     pool = pools.get(node.group) or {}
     disruption = pool.get("disruption") or {}

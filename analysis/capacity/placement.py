@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -129,10 +129,10 @@ def _avoided(pod: PodSpec) -> Iterator[tuple[str | None, str]]:
             yield namespace, json.dumps(selector, sort_keys=True)
 
 
-def _port_name(port: object) -> str:
-    if isinstance(port, dict):
+def port_name(port: object) -> str:
+    if isinstance(port, Mapping):
         return f"{port.get('hostPort')}/{port.get('protocol') or 'TCP'}"
-    return f"{port}/TCP"
+    return str(port) if "/" in str(port) else f"{port}/TCP"
 
 
 def _clashes(pods: Sequence[PodSpec]) -> tuple[Ints, Flags]:
@@ -143,7 +143,7 @@ def _clashes(pods: Sequence[PodSpec]) -> tuple[Ints, Flags]:
     none: frozenset[object] = frozenset()
     traits = [(none, none)]
     for pod, own in zip(pods, avoided, strict=True):
-        ports = set(map(_port_name, pod.constraints.get("hostPorts") or ()))
+        ports = set(map(port_name, pod.constraints.get("hostPorts") or ()))
         shuns = frozenset(terms[term] for term in own)
         # A pod whose labels are unknown is taken to avoid its own replicas, as is usual.
         bears = index.matching(pod.namespace, pod.labels) if pod.labels else shuns

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hindsight.analysis.churn.counters import counted_causes
-from hindsight.analysis.churn.model import Finding, Machine, Removal, Tick, grouped
+from hindsight.analysis.churn.model import SPOT_NOTICE, Finding, Machine, Removal, Tick, grouped
 from hindsight.analysis.churn.pods import PodHistory
 from hindsight.analysis.churn.rollouts import (
     common_expiry,
@@ -21,7 +21,6 @@ _SPOT_TAINTS = (
 )
 _GKE_TERMINATION = "cloud.google.com/impending-node-termination"  # Also for host maintenance.
 _SCALE_DOWN_TAINT = "ToBeDeletedByClusterAutoscaler"
-_SPOT_NOTICE = 2 * MINUTE_US
 _CUT_OFF = 5 * SECOND_US
 
 
@@ -88,7 +87,7 @@ def _of_spot(removal: Removal, pods: PodHistory) -> Finding | None:
     machine, new = removal.machine, removal.successor
     if machine.capacity_type != "spot":
         return None
-    notice = machine.end - _SPOT_NOTICE
+    notice = machine.end - SPOT_NOTICE
     emptied = pods.known_at(machine.end) and pods.empty_since(machine) < notice - MINUTE_US
     if emptied or (removal.replacement and removal.replacement.born < notice - MINUTE_US):
         return None  # There was more time than a notice gives.

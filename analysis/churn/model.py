@@ -7,10 +7,12 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from hindsight.analysis.replay.demand import PodLife
 from hindsight.analysis.replay.model import Workload
+from hindsight.analysis.units import MINUTE_US
 
 Cause = Literal["consolidation", "expiry", "drift", "spot-interruption", "unknown"]
 CAUSES: tuple[Cause, ...] = ("consolidation", "expiry", "drift", "spot-interruption", "unknown")
 FIXED_CAUSES: tuple[Cause, ...] = ("expiry", "drift", "spot-interruption")
+SPOT_NOTICE = 2 * MINUTE_US  # From the cloud's warning until it takes a spot node back.
 
 T = TypeVar("T")
 

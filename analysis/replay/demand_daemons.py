@@ -7,17 +7,17 @@ from itertools import pairwise
 from typing import Any
 
 from hindsight.analysis.replay.demand import OPEN, Stretch
+from hindsight.analysis.replay.labels import CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL
 from hindsight.analysis.replay.model import DaemonSet, InstanceType, NodeRecord, PodShape, Workload
 from hindsight.analysis.units import MINUTE_US
 
 # A node that is up for this long without a DaemonSet's pod is not just starting or stopping.
 _SETTLED = 5 * MINUTE_US
 _ANY_TAINT = ({"operator": "Exists"},)
-_TYPE = "node.kubernetes.io/instance-type"
 _TRAITS: dict[str, Callable[[NodeRecord], str | None]] = {
-    "karpenter.sh/nodepool": lambda node: node.group,
-    "karpenter.sh/capacity-type": lambda node: node.capacity_type,
-    _TYPE: lambda node: node.instance_type,
+    NODE_POOL: lambda node: node.group,
+    CAPACITY_TYPE: lambda node: node.capacity_type,
+    INSTANCE_TYPE: lambda node: node.instance_type,
 }
 
 
@@ -98,7 +98,9 @@ class Daemons:
             node.allocatable.milligpus for node in others
         ):
             types = self._fleet.instance_types
-            return _one_of(_TYPE, [each.name for each in types if each.allocatable.milligpus])
+            return _one_of(
+                INSTANCE_TYPE, [each.name for each in types if each.allocatable.milligpus]
+            )
         for key, trait in list(_TRAITS.items())[not self._fleet.has_pools :]:
             values = {trait(node) for node in ran}
             if None not in values and values.isdisjoint(map(trait, others)):

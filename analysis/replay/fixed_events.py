@@ -8,13 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 from hindsight.analysis.churn.fixed import FixedEvent
+from hindsight.analysis.churn.model import SPOT_NOTICE
 from hindsight.analysis.replay.cluster import Node
 from hindsight.analysis.replay.layout import BOOTING, READY
 from hindsight.analysis.replay.model import NodeRecord
 from hindsight.analysis.replay.world import World
-from hindsight.analysis.units import MINUTE_US
 
-_SPOT_NOTICE = 2 * MINUTE_US
 _WHAT_HAPPENED = {
     "drift": "was replaced for drift or an upgrade",
     "spot-interruption": "lost its spot capacity",
@@ -93,7 +92,7 @@ class FixedEvents:
         world.close(node, move)
         # Only drift waits for the replacement.
         wait = world.inputs.delays.node_start if launched and event.rule == "drift" else 0
-        grace = _SPOT_NOTICE if event.rule == "spot-interruption" else None
+        grace = SPOT_NOTICE if event.rule == "spot-interruption" else None
         world.clock.at(now + wait, world.drain, node, move, grace)
 
 

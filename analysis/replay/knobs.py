@@ -85,6 +85,12 @@ def duration(text: str) -> int:
     return to_micros(parse_duration(text))
 
 
+def interval(text: str) -> int:
+    if (micros := duration(text)) < SECOND_US:
+        raise ValueError("it must be at least 1s")
+    return micros
+
+
 def show_duration(micros: int | None) -> str:
     if micros is None:
         return "Never"

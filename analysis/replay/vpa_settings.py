@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hindsight.analysis.replay import knobs
-from hindsight.analysis.replay.knobs import Knob, choice, duration, show_duration
+from hindsight.analysis.replay.knobs import Knob, choice, duration, interval, show_duration
 from hindsight.analysis.replay.vpa.model import Mode
 from hindsight.analysis.units import HOUR_US, MINUTE_US, SECOND_US, parse_quantity
 
@@ -63,12 +63,6 @@ def _seconds(text: str) -> int:
     return duration(f"{text}s" if text.isdecimal() else text)
 
 
-def _interval(text: str) -> int:
-    if (interval := duration(text)) < SECOND_US:
-        raise ValueError("it must be at least 1s")
-    return interval
-
-
 def _rate(text: str) -> float:
     return -1.0 if text == "-1" else knobs.amount(text) or -1.0
 
@@ -120,7 +114,7 @@ KNOBS: dict[str, Knob] = {
     "evict-after-oom-threshold": Knob(
         "evict_after_oom", "An OOM kill this soon after a start is quick", duration, show_duration
     ),
-    "updater-interval": Knob("interval", "Between the updater's rounds", _interval, show_duration),
+    "updater-interval": Knob("interval", "Between the updater's rounds", interval, show_duration),
     "eviction-rate-limit": Knob(
         "rate_limit", "Evictions a second, and resizes; -1 is no limit", _rate, _number
     ),

@@ -12,7 +12,8 @@ from hindsight.jobs.advice.surroundings import read_surroundings
 from hindsight.jobs.advice.usage import Usage
 from hindsight.jobs.console import log
 from hindsight.jobs.errors import NotEnoughData
-from hindsight.jobs.recommend.objects import Workload, some_of
+from hindsight.jobs.phrases import some_of
+from hindsight.jobs.recommend.objects import Workload
 from hindsight.jobs.team_settings import TeamSettings
 from hindsight.jobs.teams import prepare_teams
 from hindsight.jobs.warehouse.runs import Run

@@ -54,6 +54,7 @@ class Container:
 
 def read_containers(warehouse: Warehouse, start_us: int, end_us: int) -> list[Container]:
     """By id. Leaves the TEMP table `advice_members`, and needs `workload_teams`."""
+    warehouse.execute("recommend/borrowed_workloads")
     warehouse.execute("advice/members", start_us=start_us, end_us=end_us)
     rows = warehouse.rows("advice/containers", start_us=start_us, end_us=end_us)
     containers = [_container(row) for row in rows]

@@ -19,8 +19,7 @@ from hindsight.analysis.units import (
 from hindsight.jobs.advice.containers import JOB_KINDS, Container
 from hindsight.jobs.advice.evidence import Evidence, Record
 from hindsight.jobs.advice.surroundings import Surroundings, is_keda
-
-_POOR_COVERAGE = 0.9
+from hindsight.jobs.recommend.caveats import POOR_COVERAGE
 
 
 def _percent(share: float) -> str:
@@ -95,7 +94,7 @@ def data_cautions(evidence: Evidence, container: Container) -> Iterator[str]:
     if container.workload.kind not in JOB_KINDS:
         step_us = max(HOUR_US, int(usage.step_us[container.id]))
         coverage = usage.hours_seen[container.id] * step_us / (usage.end_us - first_us)
-        if coverage < _POOR_COVERAGE:
+        if coverage < POOR_COVERAGE:
             yield f"It has samples in only {coverage:.0%} of its hours; other peaks are unknown."
     if (step_us := int(usage.step_us[container.id])) > 5 * MINUTE_US:
         yield f"Its samples are {_duration(step_us)} apart, which hides short peaks."

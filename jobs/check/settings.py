@@ -7,6 +7,7 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
+from hindsight.analysis.replay.knobs import amount, fraction, share
 from hindsight.analysis.setting import setting
 from hindsight.analysis.units import parse_duration
 from hindsight.jobs.errors import suggest
@@ -15,30 +16,14 @@ EVERY_TEAM = "*"
 _EXEMPTION = re.compile(r"(?:(?P<check>(?:max|min)-[a-z-]+):)?(?P<subject>.+)@(?P<day>[^@]+)", re.S)
 
 
-def _number(text: str) -> float:
-    if not re.fullmatch(r"\d*\.?\d+([eE][+-]?\d+)?", text, re.ASCII):
-        raise ValueError(f"{text!r} is not a number from 0 up; write it like 10 or 0.5")
-    return float(text)
-
-
-def _fraction(text: str) -> float:
-    return _number(text.removesuffix("%").strip()) / (100 if text.endswith("%") else 1)
-
-
-def _share(text: str) -> float:
-    if (share := _fraction(text)) > 1:
-        raise ValueError(f"{text} is not a share from 0 to 1; write it like 0.5 or 50%")
-    return share
-
-
 _READERS: dict[str, Callable[[str], float]] = {
-    "max-idle-share": _share,
-    "max-wasted-cost": _number,
-    "max-under-requested-memory": _number,
-    "max-evictions-per-day": _number,
-    "min-coverage": _share,
+    "max-idle-share": share,
+    "max-wasted-cost": amount,
+    "max-under-requested-memory": amount,
+    "max-evictions-per-day": amount,
+    "min-coverage": share,
     "max-age": lambda text: parse_duration(text).total_seconds() / 3600,
-    "max-growth": _fraction,
+    "max-growth": fraction,
 }
 
 

@@ -14,10 +14,10 @@ from hindsight.analysis.replay.karpenter_settings import NodePool
 from hindsight.analysis.replay.model import PodShape
 from hindsight.analysis.units import plural, to_micros
 from hindsight.jobs.churn.settings import ChurnSettings
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.nodes import RealNodes
 from hindsight.jobs.warehouse.runs import Run
-from hindsight.jobs.waste.wording import listed
 
 _BLAME = {"drift": "drift", "spot-interruption": "spot interruptions", "recorded-expiry": "expiry"}
 

@@ -10,7 +10,7 @@ from hindsight.analysis.churn.patterns import Cycle, cycles, episodes
 from hindsight.analysis.replay.model import Workload
 from hindsight.analysis.units import SECOND_US, format_instant, from_micros, plural
 from hindsight.jobs.churn.removals import Observation
-from hindsight.jobs.waste.wording import listed
+from hindsight.jobs.phrases import listed
 
 Row = dict[str, Any]
 

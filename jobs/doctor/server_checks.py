@@ -5,8 +5,9 @@ from datetime import timedelta
 from typing import Any
 
 from hindsight.analysis.units import format_duration
-from hindsight.jobs.doctor.finding import Finding, instant, some_of
+from hindsight.jobs.doctor.finding import Finding, instant
 from hindsight.jobs.doctor.timeline import DAY_MS, GLANCE_MS, SEARCHED_MS, Timeline
+from hindsight.jobs.phrases import some_of
 from hindsight.jobs.sources.prometheus.query_api import look_up
 from hindsight.jobs.sources.prometheus.reader import Reader
 from hindsight.jobs.sources.prometheus.series import Matcher

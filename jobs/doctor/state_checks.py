@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from hindsight.analysis.units import plural
-from hindsight.jobs.doctor.finding import Finding, some_of
+from hindsight.jobs.doctor.finding import Finding
 from hindsight.jobs.doctor.survey import Seen, Survey, difference, twins
 from hindsight.jobs.doctor.usage_checks import spelling
+from hindsight.jobs.phrases import some_of
 from hindsight.jobs.pull.state import metrics as state_metrics
 from hindsight.jobs.pull.state.metrics import StateSettings
 

@@ -6,8 +6,9 @@ from datetime import timedelta
 from statistics import median
 
 from hindsight.analysis.units import format_duration, plural
-from hindsight.jobs.doctor.finding import Finding, some_of
+from hindsight.jobs.doctor.finding import Finding
 from hindsight.jobs.doctor.survey import Seen, Survey, difference, twins
+from hindsight.jobs.phrases import some_of
 from hindsight.jobs.pull.usage.series import WORKING_SET, identify
 
 CPU = "container_cpu_usage_seconds_total"

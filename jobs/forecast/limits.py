@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from hindsight.analysis.units import GIB, parse_quantity
 from hindsight.jobs.console import log
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.shapes import manifests
 from hindsight.jobs.warehouse.runs import Run
-from hindsight.jobs.waste.wording import listed
 
 _QUOTA_METRICS = {
     "cpu": "cpu_requested",

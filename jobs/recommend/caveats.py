@@ -10,13 +10,14 @@ from hindsight.analysis.units import (
     plural,
 )
 from hindsight.jobs.console import log
+from hindsight.jobs.phrases import some_of
 from hindsight.jobs.recommend.feeding import FedHistory
 from hindsight.jobs.recommend.findings import Facts, Finding
-from hindsight.jobs.recommend.objects import UNKNOWN_KIND, some_of
+from hindsight.jobs.recommend.objects import UNKNOWN_KIND
 
 RESOURCE_NAMES = {"cpu": "CPU", "memory": "memory"}
 
-_POOR_COVERAGE = 0.9
+POOR_COVERAGE = 0.9
 SPARSE_US = 3 * MINUTE_US // 2
 
 
@@ -33,7 +34,7 @@ def caveats(finding: Finding) -> Iterator[str]:
         facts.samples["memory"] or facts.container.checkpoint
     ):
         yield "There are no memory samples; this rests on OOM kills alone, and may be far too low."
-    elif coverage is not None and coverage < _POOR_COVERAGE:
+    elif coverage is not None and coverage < POOR_COVERAGE:
         yield f"Samples cover only {coverage:.0%} of its pods' time; peaks in the gaps are unknown."
     if finding.reason != "no-samples" and finding.low_confidence:
         factor = finding.upper.factor

@@ -9,9 +9,9 @@ from typing import Any
 from hindsight.analysis.units import HOUR_US, plural
 from hindsight.analysis.vpa.checkpoint import save_status
 from hindsight.jobs.console import log
+from hindsight.jobs.phrases import some_of
 from hindsight.jobs.recommend.feeding import FedHistory
 from hindsight.jobs.recommend.findings import Facts
-from hindsight.jobs.recommend.objects import some_of
 
 _API_VERSION = "autoscaling.k8s.io/v1"
 

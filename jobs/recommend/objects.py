@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from hindsight.analysis.vpa.policy import (
 from hindsight.analysis.vpa.recommender import States
 from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError
+from hindsight.jobs.phrases import some_of
 from hindsight.jobs.warehouse.database import Warehouse
 
 UNKNOWN_KIND = "Unknown"
@@ -64,13 +65,6 @@ class VpaObjects:
     def policy(self, workload: Workload, container: str) -> Policy:
         autoscaler = self.autoscalers.get(workload)
         return autoscaler.policy(container) if autoscaler else NO_POLICY
-
-
-def some_of(names: Iterable[object]) -> str:
-    """`a, b, c and 4 more`."""
-    listed = sorted({str(name) for name in names})
-    rest = f" and {len(listed) - 3:,} more" if len(listed) > 3 else ""
-    return ", ".join(listed[:3]) + rest
 
 
 def read_objects(warehouse: Warehouse, *, with_checkpoints: bool) -> VpaObjects:

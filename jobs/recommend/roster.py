@@ -14,8 +14,9 @@ from hindsight.analysis.vpa.policy import MemoryRules, Policy
 from hindsight.analysis.vpa.recommender import EVENT, States
 from hindsight.analysis.vpa.skim import ROUTE
 from hindsight.jobs.console import log
+from hindsight.jobs.phrases import some_of
 from hindsight.jobs.recommend.moment import Moment, after_checkpoint
-from hindsight.jobs.recommend.objects import NO_POLICY, VpaObjects, Workload, some_of
+from hindsight.jobs.recommend.objects import NO_POLICY, VpaObjects, Workload
 from hindsight.jobs.warehouse.database import Warehouse
 
 
@@ -121,6 +122,7 @@ def _read_tracks(
     """What is forgotten by the first moment leaves no trace, so it need not be read at all."""
     policies = [policy for vpa in objects.autoscalers.values() for policy in vpa.policies.values()]
     lifetime_us = max(policy.memory_rules(flags).lifetime_us for policy in (NO_POLICY, *policies))
+    warehouse.execute("recommend/borrowed_workloads")
     rows = warehouse.execute(
         "recommend/tracks",
         start_us=first.start_us,

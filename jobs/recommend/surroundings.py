@@ -9,13 +9,14 @@ from hindsight.analysis.vpa.buckets import RESOURCES, Resource
 from hindsight.analysis.vpa.node_fit import Demand, Misfit, misfits
 from hindsight.analysis.vpa.pod_parts import Member, Parts, parts_by_resource
 from hindsight.jobs.console import log
+from hindsight.jobs.phrases import some_of
 from hindsight.jobs.recommend.boosts import Boost, find_boosts
 from hindsight.jobs.recommend.caveats import RESOURCE_NAMES, caveats
 from hindsight.jobs.recommend.feeding import FedHistory
 from hindsight.jobs.recommend.findings import Finding
 from hindsight.jobs.recommend.fit import node_room
 from hindsight.jobs.recommend.hpas import Hpa, read_hpas
-from hindsight.jobs.recommend.objects import Workload, some_of
+from hindsight.jobs.recommend.objects import Workload
 from hindsight.jobs.recommend.pod_sizes import PodSize, read_pod_sizes
 from hindsight.jobs.warehouse.database import Warehouse
 

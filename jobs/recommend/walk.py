@@ -18,9 +18,10 @@ from hindsight.analysis.vpa.skim import Skimmer
 from hindsight.analysis.vpa.timeline import Timeline
 from hindsight.analysis.vpa.walker import KEEPER, Walker
 from hindsight.jobs.console import log
+from hindsight.jobs.phrases import some_of
 from hindsight.jobs.recommend.feeding import new_recommender
 from hindsight.jobs.recommend.moment import Moment
-from hindsight.jobs.recommend.objects import VpaObjects, read_objects, some_of
+from hindsight.jobs.recommend.objects import VpaObjects, read_objects
 from hindsight.jobs.recommend.roster import Container, Roster, read_roster
 from hindsight.jobs.recommend.samples import SampleSource
 from hindsight.jobs.recommend.settings import RecommendSettings

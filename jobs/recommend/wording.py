@@ -16,6 +16,7 @@ from hindsight.analysis.vpa import estimate
 from hindsight.analysis.vpa.buckets import FIRST_AMOUNTS, LARGEST_AMOUNT
 from hindsight.analysis.vpa.estimate import Figure, Kind
 from hindsight.analysis.vpa.recommender import half_life_us
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.recommend.caveats import RESOURCE_NAMES, is_sparse
 from hindsight.jobs.recommend.feeding import FedHistory, Peak
 from hindsight.jobs.recommend.findings import checkpoint_share, peak_weight, peaks_in
@@ -48,10 +49,6 @@ def _ordinal(fraction: float) -> str:
     number = f"{100 * fraction:g}"
     endings = {} if "." in number or number[-2:-1] == "1" else {"1": "st", "2": "nd", "3": "rd"}
     return number + endings.get(number[-1], "th")
-
-
-def _listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 
 class Explanation:
@@ -176,7 +173,7 @@ class Explanation:
         for peak in (peak for peak in peaks if peak in shown):
             share = min(peak_weight(self.history, self.facts, peak) / total, 1)
             roles = [_TITLES[kind].lower() for kind, own in deciding.items() if own == peak]
-            role = f" It sets the {_listed(roles)}." if roles else ""
+            role = f" It sets the {listed(roles)}." if roles else ""
             weight = f"{share:.0%}" if share >= 0.01 else "under 1%"
             yield f"- {self._peak(peak)}; {weight} of the weight.{role}"
         if kills := self.facts.oom_kills:

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from hindsight.analysis.units import MINUTE_US, from_micros
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.detection import Today
 from hindsight.jobs.replay.history import History
 from hindsight.jobs.replay.platforms import PLATFORMS
 from hindsight.jobs.replay.replayed import Replayed
 from hindsight.jobs.replay.settings import NONE, TITLES
-from hindsight.jobs.waste.wording import listed
 from hindsight.reports.wording import money, number, share
 
 Row = dict[str, Any]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from hindsight.analysis.capacity.allocatable import DEFAULT_MAX_PODS
+from hindsight.analysis.capacity.differences import SAME_MEMORY
 from hindsight.analysis.capacity.inferred_groups import advertised_memory
 from hindsight.analysis.capacity.instance_types import provider_of
 from hindsight.analysis.capacity.selectors import Labels, spelled
@@ -28,7 +29,6 @@ Zones = Sequence[str | None]
 _PROVISION_TIME = 15 * MINUTE_US
 # A template within this share of a machine's size describes that machine.
 _SAME_SIZE = 0.3
-_SAME_MEMORY = 0.015
 # The labels that a cloud puts into a template without being told.
 _CLOUD_LABELS = re.compile(
     r"kubernetes_io_|eks_amazonaws_com_|cloud_google_com_|azure_com_|agentpool"
@@ -85,10 +85,7 @@ class Eras:
             labels |= {key: value for key, value in node.labels.items() if key.endswith("arch")}
         allocatable = node.allocatable
         # Machines of one type differ a little in memory, which must not look like a change.
-        if (
-            abs(allocatable.memory_bytes / max(sized.allocatable.memory_bytes, 1) - 1)
-            < _SAME_MEMORY
-        ):
+        if abs(allocatable.memory_bytes / max(sized.allocatable.memory_bytes, 1) - 1) < SAME_MEMORY:
             allocatable = allocatable._replace(memory_bytes=sized.allocatable.memory_bytes)
         return Machine(node.instance_type, node.capacity, allocatable, labels, node.taints)
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from hindsight.analysis.replay.cluster_autoscaler.groups import NodeGroup
 from hindsight.analysis.replay.model import Inputs
 from hindsight.analysis.units import plural
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.group_eras import Row
-from hindsight.jobs.waste.wording import listed
 
 
 def note_pools(names: Sequence[str], only_shrink: bool, assumptions: Assumptions) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from hindsight.analysis.replay.model import Workload
 from hindsight.analysis.replay.vpa.model import Figures
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.changes import differences
 from hindsight.jobs.replay.history import History
 from hindsight.jobs.replay.recommendation import doubts
@@ -12,7 +13,6 @@ from hindsight.jobs.replay.replayed import Replayed, left_pending
 from hindsight.jobs.replay.settings import NONE
 from hindsight.jobs.replay.tables import Row
 from hindsight.jobs.warehouse.runs import Run
-from hindsight.jobs.waste.wording import listed
 from hindsight.reports.wording import RESOURCE_NAMES, money, sentence, share
 
 TODAY, RIGHT_SIZED, TUNED, BOTH = "today", "right-sized", "tuned", "both"

@@ -5,12 +5,12 @@ from datetime import timedelta
 from hindsight.analysis.replay.demand import MARGIN, OPEN, Stretch
 from hindsight.jobs.replay.shapes import WITHOUT_OWN_LABELS
 from hindsight.jobs.warehouse.runs import Run
-from hindsight.jobs.waste.audit_inputs import pod_templates
+from hindsight.jobs.waste.audit_inputs import known_specs
 
 
 def read_stretches(run: Run) -> list[Stretch]:
     """Needs the TEMP table `replay_blind_spots`, and makes `replay_pods`."""
-    with run.warehouse.lend(pod_templates=pod_templates(run)):
+    with known_specs(run):
         run.warehouse.execute(
             "replay/pods",
             **vars(run.window),

@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from hindsight.analysis.replay.choice import best, gains
 from hindsight.analysis.units import DAY_US, plural
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.calibration import Calibration, Row
 from hindsight.jobs.replay.changes import Change, NotOffered, change_to
 from hindsight.jobs.replay.detection import Today
@@ -15,7 +16,6 @@ from hindsight.jobs.replay.history import History
 from hindsight.jobs.replay.replayed import Replayed, left_pending
 from hindsight.jobs.replay.settings import NONE, TITLES, ChoiceSettings
 from hindsight.jobs.replay.stage import Stage
-from hindsight.jobs.waste.wording import listed
 from hindsight.reports.wording import length, money, number, sentence, share
 
 

@@ -30,7 +30,9 @@ def add_usage(warehouse: Warehouse, rows: object, origin: Origin) -> None:
     The workload may be NULL where the source does not know it. Call `settle` afterwards.
     """
     with warehouse.transaction(), warehouse.lend(new_usage=rows):
-        warehouse.execute("warehouse/register_series", rows="new_usage")
+        warehouse.execute("warehouse/named_series")
+        warehouse.execute("warehouse/add_series", containers="named_series")
+        warehouse.execute("warehouse/state_workloads")
         warehouse.execute("warehouse/usage_samples")
         if warehouse.row("warehouse/usage_size")["samples"] > _slice_rows(warehouse):
             _merge_in_slices(warehouse, origin)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -23,10 +24,10 @@ from hindsight.analysis.capacity.selectors import spelled_labels
 from hindsight.analysis.capacity.taints import lasting_taints
 from hindsight.analysis.units import to_micros
 from hindsight.jobs.console import log
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.sources.kubernetes.facts import pod_facts
 from hindsight.jobs.sources.kubernetes.shapes import Each, Misshapen, anything, prune, text
 from hindsight.jobs.warehouse.runs import Run
-from hindsight.jobs.waste.wording import listed
 
 _TEMPLATE_KEYS = ("namespace", "workload_kind", "workload")
 _TEMPLATE_FACTS = ("labels", "annotations", "tolerations", "constraints")
@@ -71,7 +72,7 @@ def read_inputs(run: Run, startup_taints: Collection[str]) -> AuditInputs | None
     table = warehouse.relation("audit/node_arrays").to_arrow_table()
     if not len(table):
         return None
-    with warehouse.lend(pod_templates=pod_templates(run)):
+    with known_specs(run):
         warehouse.execute("audit/pods", start=window.start, end=window.end)
     nodes, pods = _nodes(table, startup_taints), _pods(run)
     groups = dict(zip(nodes.group.tolist(), table["node_group"].to_pylist(), strict=True))
@@ -178,7 +179,13 @@ def _pods(run: Run) -> Pods:
     )
 
 
-def pod_templates(run: Run) -> pa.Table:
+def known_specs(run: Run) -> AbstractContextManager[None]:
+    """Within it, queries can read `read_pods` and `pod_templates`."""
+    run.warehouse.execute("audit/read_pods")
+    return run.warehouse.lend(pod_templates=_pod_templates(run))
+
+
+def _pod_templates(run: Run) -> pa.Table:
     rows = []
     for row in run.warehouse.rows("audit/pod_templates"):
         template = json.loads(row["template"])

@@ -14,9 +14,9 @@ from hindsight.analysis.capacity.commitment import Commitment
 from hindsight.analysis.capacity.drain_rules import Rule
 from hindsight.analysis.units import HOUR_US, MINUTE_US, format_duration
 from hindsight.jobs.console import log
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.warehouse.runs import Run
 from hindsight.jobs.waste.audit_inputs import AuditInputs
-from hindsight.jobs.waste.wording import listed
 
 # cluster-autoscaler's --scale-down-unneeded-time.
 _WAIT_US = 10 * MINUTE_US

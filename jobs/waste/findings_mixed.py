@@ -7,7 +7,8 @@ from typing import Any
 from hindsight.analysis.capacity.cluster_history import MEMORY, SLOTS, Ints, Nodes
 from hindsight.analysis.capacity.differences import differences, label_values, memory_classes
 from hindsight.analysis.units import plural
-from hindsight.jobs.waste.wording import RESOURCE_NAMES, amount_text, listed
+from hindsight.jobs.phrases import listed
+from hindsight.jobs.waste.wording import RESOURCE_NAMES, amount_text
 
 Finding = dict[str, Any]
 

@@ -29,9 +29,10 @@ from hindsight.analysis.capacity.taints import Taint, lasting_taints, tolerated
 from hindsight.analysis.capacity.templates import Gap, fixed_loads, template_tags
 from hindsight.analysis.capacity.type_sizes import Sizes
 from hindsight.analysis.units import MIB, plural
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.warehouse.runs import Run
 from hindsight.jobs.waste.audit_inputs import AuditInputs
-from hindsight.jobs.waste.wording import RESOURCE_NAMES, amount_text, listed
+from hindsight.jobs.waste.wording import RESOURCE_NAMES, amount_text
 
 Finding = dict[str, Any]
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from hindsight.analysis.units import format_duration, format_instant, from_micros, plural
 from hindsight.jobs.console import log
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.warehouse.runs import Run
 from hindsight.jobs.waste.ledger import ROLES, bounds
-from hindsight.jobs.waste.wording import listed
 
 # By the column of ledger/doubts that lists them, whose name ends in what they are.
 _LISTED = {

@@ -22,11 +22,11 @@ from hindsight.analysis.capacity.price_book import Discounts, PriceBook, Source
 from hindsight.analysis.capacity.ranking import Candidates, Ranked, rank_types
 from hindsight.analysis.capacity.type_sizes import Size, Sizes
 from hindsight.jobs.console import log
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.warehouse.runs import Run
 from hindsight.jobs.waste.audit_inputs import AuditInputs
 from hindsight.jobs.waste.price_settings import PriceSettings
 from hindsight.jobs.waste.pricing import dollar_worth, price_book
-from hindsight.jobs.waste.wording import listed
 
 _Purchase = tuple[bool, str | None]  # Whether it is spot, and the zone.
 

@@ -16,7 +16,7 @@ members AS (
     WHERE first_us < $end_us AND end_us > $start_us
     GROUP BY namespace, pod, container
 ),
-owners AS (
+known AS (
     SELECT namespace, pod, arg_max({kind: workload_kind, name: workload}, (sampled, start_time)) AS top
     FROM (
         SELECT namespace, pod, workload_kind, workload, false AS sampled, start_time FROM pods
@@ -25,28 +25,8 @@ owners AS (
     )
     GROUP BY ALL
 ),
--- A pod that was killed before its first sample borrows the workload of pods named like it.
-families AS (
-    SELECT namespace, regexp_replace(pod, '-[^-]*$', '') AS family, min(top) AS top
-    FROM owners
-    GROUP BY ALL
-    HAVING min(top) = max(top) AND min(top).kind <> 'Pod'
-),
-namesakes AS (
-    SELECT namespace, top.name AS name, min(top) AS top FROM owners GROUP BY ALL HAVING min(top) = max(top)
-),
-strays AS (
-    SELECT namespace, pod, _store.guessed_workload(pod) AS guess
-    FROM (SELECT DISTINCT namespace, pod FROM members ANTI JOIN owners USING (namespace, pod))
-),
-owned AS (
-    FROM owners
-    UNION ALL
-    SELECT strays.namespace, pod, coalesce(families.top, namesakes.top, guess)
-    FROM strays
-    LEFT JOIN families ON (families.namespace, family) = (strays.namespace, regexp_replace(pod, '-[^-]*$', ''))
-    LEFT JOIN namesakes ON (namesakes.namespace, namesakes.name) = (strays.namespace, guess.name)
-)
+unowned AS (SELECT DISTINCT namespace, pod FROM members ANTI JOIN known USING (namespace, pod)),
+owned AS (FROM known UNION ALL FROM borrowed_workloads('unowned', 'known'))
 SELECT
     (dense_rank() OVER (ORDER BY namespace, top.name, top.kind, container) - 1)::INTEGER AS container_id,
     top.kind AS workload_kind,

@@ -1,19 +1,7 @@
 -- TEMP audit_pods: one row per stretch of a pod that waited or ran on a real node, clipped to the window.
 -- A pod whose spec was never read borrows that of a replica that was, or else of its workload's template.
 CREATE OR REPLACE TEMP TABLE audit_pods AS
-WITH read_pods AS (
-    SELECT DISTINCT ON (namespace, pod) *
-    FROM _store.pods
-    WHERE source <> 'prometheus' AND constraints IS NOT NULL
-    ORDER BY start_time DESC
-),
-replicas AS (
-    SELECT DISTINCT ON (namespace, workload_kind, workload) *
-    FROM read_pods
-    WHERE source = 'kubernetes'
-    ORDER BY start_time DESC, pod
-),
-aged AS (
+WITH aged AS (
     SELECT
         *,
         min(CASE
@@ -56,7 +44,7 @@ described AS (
     FROM aged AS own
     LEFT JOIN (SELECT DISTINCT node, node_id FROM audit_nodes) AS home ON own.node = home.node
     LEFT JOIN read_pods AS seen ON (own.namespace, own.pod) = (seen.namespace, seen.pod)
-    LEFT JOIN replicas AS replica
+    LEFT JOIN (FROM read_pods WHERE lends) AS replica
         ON own.namespace = replica.namespace AND own.workload_kind = replica.workload_kind
         AND own.workload = replica.workload AND seen.pod IS NULL
     LEFT JOIN pod_templates AS template

@@ -43,8 +43,7 @@ sizes AS (
 ),
 members AS (
     SELECT namespace, pod, container, max(series_id) AS series_id, max(step_us) AS step_us,
-        min(first_us) AS first_us, max(last_us) AS last_us,
-        if(max(series_id) IS NULL, _store.guessed_workload(pod), NULL) AS guess
+        min(first_us) AS first_us, max(last_us) AS last_us
     FROM (
         SELECT namespace, pod, container, series_id, step_us, first_us, last_us FROM _store.series
         UNION ALL
@@ -59,41 +58,23 @@ members AS (
     WHERE first_us <= $now_us AND last_us >= $start_us
     GROUP BY namespace, pod, container
 ),
--- An OOM kill names no workload, so it borrows that of its pod, or of pods named like it.
 sampled_pods AS (
-    SELECT namespace, pod, any_value({kind: workload_kind, name: workload}) AS top_owner
+    SELECT namespace, pod, any_value({kind: workload_kind, name: workload}) AS top
     FROM _store.series
     GROUP BY ALL
 ),
-families AS (
-    SELECT namespace, regexp_replace(pod, '-[^-]*$', '') AS family, min(top_owner) AS top_owner
-    FROM sampled_pods
-    GROUP BY ALL
-    HAVING min(top_owner) = max(top_owner) AND min(top_owner).kind <> 'Pod'
-),
--- A name cannot tell a Deployment's pod from a Rollout's, so a sampled workload's kind beats the guess.
-namesakes AS (
-    SELECT namespace, top_owner.name AS name, min(top_owner) AS top_owner
-    FROM sampled_pods
-    GROUP BY ALL
-    HAVING min(top_owner) = max(top_owner)
-),
+unsampled AS (SELECT DISTINCT namespace, pod FROM members WHERE series_id IS NULL),
 owned AS (
     SELECT
         members.*,
         lives.* EXCLUDE (namespace, pod, top_owner),
         sizes.* EXCLUDE (namespace, pod, container),
-        coalesce(
-            sampled_pods.top_owner, lives.top_owner, families.top_owner, namesakes.top_owner, guess
-        ) AS top
+        coalesce(sampled_pods.top, lives.top_owner, borrowed.top) AS top
     FROM members
     LEFT JOIN sampled_pods USING (namespace, pod)
     LEFT JOIN lives USING (namespace, pod)
     LEFT JOIN sizes USING (namespace, pod, container)
-    LEFT JOIN families
-        ON families.namespace = members.namespace
-        AND families.family = regexp_replace(members.pod, '-[^-]*$', '')
-    LEFT JOIN namesakes ON (namesakes.namespace, namesakes.name) = (members.namespace, guess.name)
+    LEFT JOIN borrowed_workloads('unsampled', 'sampled_pods') AS borrowed USING (namespace, pod)
     ANTI JOIN (FROM containers WHERE role <> 'app') AS other
         ON (other.namespace, other.pod, other.container) = (members.namespace, members.pod, members.container)
 ),

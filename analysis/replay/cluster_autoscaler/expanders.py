@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from hindsight.analysis.capacity.differences import SAME_MEMORY
 from hindsight.analysis.capacity.selectors import spelled_labels
 from hindsight.analysis.replay.cluster import Cluster
 from hindsight.analysis.replay.cluster_autoscaler.fleet import Group
@@ -17,7 +18,7 @@ _CORE_PRICE, _GIB_PRICE, _GPU_PRICE = 0.033174, 0.004446, 0.7
 _STABILIZER = 0.5 * _CORE_PRICE + 500 * MIB / GIB * _GIB_PRICE
 _PREFERRED_CORES = ((2, 1), (6, 2), (20, 4), (60, 8), (200, 16), (math.inf, 32))  # By nodes.
 _GPU_UNFITNESS = 1000
-_SAME_MEMORY, _SAME_ROOM = 0.015, 0.05
+_SAME_ROOM = 0.05
 # The labels by which providers name a group or its place, which balancing overlooks.
 _GROUP_LABELS = re.compile(
     r"node_?group|node_?pool|agentpool|poolname|instancegroup|launch_template|^lifecycle$|_region$"
@@ -97,7 +98,7 @@ def are_similar(one: Template, other: Template) -> bool:
     return (
         ours.instance_type == theirs.instance_type
         and ours.capacity._replace(memory_bytes=0) == theirs.capacity._replace(memory_bytes=0)
-        and _near(ours.capacity, theirs.capacity, _SAME_MEMORY)
+        and _near(ours.capacity, theirs.capacity, SAME_MEMORY)
         and _near(ours.allocatable, theirs.allocatable, _SAME_ROOM)
         and _near(one.room, other.room, _SAME_ROOM)
         and _compared_labels(one) == _compared_labels(other)

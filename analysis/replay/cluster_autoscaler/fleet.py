@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 
 from hindsight.analysis.capacity.drain_rules import FOR_EVER
-from hindsight.analysis.capacity.selectors import spelled, spelled_labels
+from hindsight.analysis.capacity.selectors import spelled_labels
+from hindsight.analysis.capacity.well_known import SCALE_DOWN_DISABLED
 from hindsight.analysis.replay.cluster import Node
 from hindsight.analysis.replay.cluster_autoscaler.groups import Era, Machine, NodeGroup
 from hindsight.analysis.replay.cluster_autoscaler.templates import Template, Templates
@@ -17,7 +18,6 @@ from hindsight.analysis.units import GIB, MIB, MINUTE_US
 
 NO_LIMIT = 1 << 40
 
-_SCALE_DOWN_DISABLED = spelled("cluster-autoscaler.kubernetes.io/scale-down-disabled")
 _STABLE_AFTER = MINUTE_US
 _MEMORY_STEP = 16 * MIB
 
@@ -83,7 +83,7 @@ class Fleet:
         if not (record.broken or record.cordoned):
             group.kinds.setdefault(_kind(node), {})[node] = ready_at
         group.zones[record.zone] += 1
-        disabled = spelled_labels(record.annotations).get(_SCALE_DOWN_DISABLED) == "true"
+        disabled = spelled_labels(record.annotations).get(SCALE_DOWN_DISABLED) == "true"
         self.cluster.nodes["protected"][node.slot] = disabled
         self.on_enrol(node)
 

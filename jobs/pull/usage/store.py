@@ -47,7 +47,8 @@ class UsageStore:
         if new := [names for names in containers if names not in self._series_ids]:
             table = pa.table(list(zip(*new, strict=True)), ["namespace", "pod", "container"])
             with self._warehouse.lend(new_series=table):
-                known = self._warehouse.execute("pull/register_series").fetchall()
+                self._warehouse.execute("warehouse/add_series", containers="new_series")
+                known = self._warehouse.execute("pull/series_ids").fetchall()
             self._series_ids |= {tuple(names): series_id for series_id, *names in known}
         return np.array([self._series_ids[names] for names in containers], np.int32)
 

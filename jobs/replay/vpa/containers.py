@@ -12,7 +12,7 @@ from hindsight.analysis.units import plural
 from hindsight.analysis.vpa.buckets import Resource
 from hindsight.analysis.vpa.pod_parts import Member, parts_by_resource
 from hindsight.analysis.vpa.policy import resource_amounts
-from hindsight.jobs.recommend.objects import some_of
+from hindsight.jobs.phrases import some_of
 from hindsight.jobs.recommend.pod_sizes import PodSize, read_pod_sizes
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.vpa.series import Name
