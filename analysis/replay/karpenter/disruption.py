@@ -33,14 +33,27 @@ class Disruption:
             "single-node": self._single_node,
         }
         self._state = -1, 0
+        # Under these, time alone changes a budget, or the candidates' order.
+        budgets = (budget for pool in fleet.pools for budget in pool.budgets)
+        self._drifts = not fleet.modern or any(budget.schedule for budget in budgets)
+        self._repeats = False  # The next pass would do just what this one did.
         self._found_nothing_in: dict[Rule, tuple[int, int]] = {}
         self.validating: Sequence[Node] = ()
 
     def loop(self) -> Iterator[int]:
         yield self._cluster.now
         while True:
+            self._repeats = True
             if not (yield from self._pass()):
-                yield self._cluster.now + POLLING
+                yield self._cluster.now + POLLING * (self._polls_ahead() if self._repeats else 1)
+
+    def _polls_ahead(self) -> int:
+        """To the last poll before anything can differ."""
+        now = self._cluster.now
+        wake = min(self._world.next_event(), self._state[1] + _LONGEST_REST)
+        if wake - now > 2 * POLLING:
+            wake = min(wake, self._fleet.next_release())
+        return max((wake - now - 1) // POLLING, 1)
 
     def _cluster_state(self) -> tuple[int, int]:
         """A method that found nothing rests until this changes, which it does every 5 minutes."""
@@ -60,6 +73,7 @@ class Disruption:
             if not len(candidates.empty if rule == "emptiness" else candidates.occupied):
                 continue
             command, over_budget = method(candidates)
+            self._repeats &= not (command or self._drifts)
             if not command:
                 if not over_budget:
                     self._found_nothing_in[rule] = state
@@ -113,6 +127,7 @@ class Disruption:
         left = self._fleet.budgets("Underutilized")
         slots = candidates.occupied[: None if any(left) else 0]
         if len(left) > 1 and len(slots):
+            self._repeats = False
             places = np.array(self._cluster.random.sample(range(len(left)), len(left)))
             order = np.argsort(candidates.turns * len(left) + places[candidates.pools])
             slots = slots[order[np.array(left)[candidates.pools[order]] > 0]]

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hindsight.analysis.capacity.drain_rules import Rule
+from hindsight.analysis.capacity.drain_rules import FOR_EVER, Rule
 from hindsight.analysis.capacity.selectors import spelled, spelled_labels
+from hindsight.analysis.capacity.well_known import DO_NOT_DISRUPT, is_control_plane
 from hindsight.analysis.replay import labels
 from hindsight.analysis.replay.cluster import Node, Pod
 from hindsight.analysis.replay.disruption_budgets import allowed_disruptions
@@ -20,10 +21,6 @@ from hindsight.analysis.units import SECOND_US, format_instant, from_micros
 
 NO_LIMIT = 1 << 62
 
-_CONTROL_PLANE = [
-    spelled(f"node-role.kubernetes.io/{role}") for role in ("control-plane", "master")
-]
-_DO_NOT_DISRUPT = spelled("karpenter.sh/do-not-disrupt")
 _LIMITED = (("cpu",), ("memory",), ("nvidia.com/gpu", "amd.com/gpu"), ("nodes",))
 
 
@@ -64,6 +61,8 @@ class Fleet:
         for zone in self.catalogue.zones:  # So that both give a zone the same number.
             self.cluster.domain(ZONE, zone)
         self.menus = Menus(self.catalogue, self.pools, self.forms, [])
+        self._waits = np.array([*(pool.consolidate_after or 0 for pool in self.pools), 0])
+        self._holds_lapse = any(0 < shape.held_for < FOR_EVER for shape in self.cluster.book.shapes)
         self._broken: list[Node] = []
         self._allowed: dict[tuple[int, str, int], int] = {}  # By pool, reason and its nodes.
 
@@ -82,10 +81,9 @@ class Fleet:
 
     def pool_of(self, record: NodeRecord) -> int:
         has = spelled_labels(record.labels)
-        roles = {*has, *(spelled(taint.key) for taint in record.taints)}
         for number, pool in enumerate(self.pools):
             if pool.assumed:
-                return number if roles.isdisjoint(_CONTROL_PLANE) else -1
+                return -1 if is_control_plane(has, record.taints) else number
             if pool.name == has.get(spelled(labels.NODE_POOL), record.group):
                 return number
         return -1
@@ -100,7 +98,7 @@ class Fleet:
         nodes["price"][node.slot] = (node.price or 0.0) if listed is None else listed
         nodes["type"][node.slot], nodes["spot"][node.slot] = number, record.capacity_type == "spot"
         if record.annotations:
-            protected = spelled_labels(record.annotations).get(_DO_NOT_DISRUPT) == "true"
+            protected = spelled_labels(record.annotations).get(DO_NOT_DISRUPT) == "true"
             nodes["protected"][node.slot] = protected
         if record.broken:
             self._broken.append(node)
@@ -153,6 +151,16 @@ class Fleet:
         """When its `consolidateAfter` runs out."""
         wait = self.pools[node.pool].consolidate_after if node.pool >= 0 else None
         return int(self.cluster.nodes["last_event"][node.slot]) + wait if wait else -NO_LIMIT
+
+    def next_release(self) -> int:
+        """Time alone makes no node a candidate before this."""
+        nodes, now = self.cluster.nodes, self.cluster.now
+        if self._holds_lapse:
+            return now
+        ends = np.maximum(
+            nodes["nominated_until"], nodes["last_event"] + self._waits[nodes["pool"]]
+        )
+        return int(ends.min(where=ends > now, initial=FOR_EVER))
 
     def can_leave(self, pod: Pod) -> bool:
         """Karpenter finds no new place for a pod that cannot be evicted."""

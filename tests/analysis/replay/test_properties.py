@@ -9,6 +9,7 @@ import pytest
 
 from hindsight.analysis.replay.cluster_autoscaler.autoscaler import ClusterAutoscaler
 from hindsight.analysis.replay.karpenter.autoscaler import Karpenter
+from hindsight.analysis.replay.karpenter.disruption import Disruption
 from hindsight.analysis.replay.karpenter.fast import FastSolver
 from hindsight.analysis.replay.karpenter_settings import karpenter_settings
 from hindsight.analysis.replay.layout import READY
@@ -106,9 +107,11 @@ def test_no_node_is_overfilled_no_pod_lost_and_no_pdb_or_budget_broken(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_fast_solver_makes_the_same_moves_as_the_plain_one(seed):
+def test_the_fast_solver_makes_the_same_moves_as_the_plain_one_at_every_poll(seed, monkeypatch):
     inputs, settings = scenario(seed)
-    assert simulate(inputs, settings, seed) == with_reference_solver(inputs, settings, seed)
+    fast = simulate(inputs, settings, seed)
+    monkeypatch.setattr(Disruption, "_polls_ahead", lambda self: 1)
+    assert fast == with_reference_solver(inputs, settings, seed)
 
 
 def test_the_random_clusters_call_on_every_rule():
