@@ -192,6 +192,21 @@ KNOBS: dict[str, Knob] = {
     "version": Knob("version", f"1.{OLDEST_MINOR} to 1.{NEWEST[0]}", _version, _show_version),
 }
 NOT_FLAGS = ("min-size", "max-size", "priority", "template", "version")
+# Flags that change what it does, and that the model lacks.
+NOT_MODELLED = (
+    "balancing-ignore-label",
+    "balancing-label",
+    "capacity-buffer-pod-injection-enabled",
+    "capacity-quotas-enabled",
+    "enable-proactive-scaleup",
+    "enable-provisioning-requests",
+    "gpu-total",
+    "max-allocatable-difference-ratio",
+    "max-free-difference-ratio",
+    "memory-difference-ratio",
+    "salvo-scale-up",
+    "scheduler-config-file",
+)
 PER_GROUP = (
     "scale-down-utilization-threshold",
     "scale-down-gpu-utilization-threshold",

@@ -26,7 +26,7 @@ from hindsight.analysis.units import (
 
 POLICIES = ("WhenEmpty", "WhenEmptyOrUnderutilized", "Balanced")
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte")
-_LIMIT_UNITS = {"cpu": 1000, "memory": 1, "nvidia.com/gpu": 1000, "amd.com/gpu": 1000, "nodes": 1}
+LIMIT_UNITS = {"cpu": 1000, "memory": 1, "nvidia.com/gpu": 1000, "amd.com/gpu": 1000, "nodes": 1}
 
 
 class PoolRequirement(NamedTuple):
@@ -252,7 +252,7 @@ def _node_pool(name: str, spec: Mapping[str, Any]) -> NodePool:
             for taint in node.get("taints") or ()
         ),
         limits={
-            key: int(parse_quantity(value) * _LIMIT_UNITS.get(key, 1))
+            key: int(parse_quantity(value) * LIMIT_UNITS.get(key, 1))
             for key, value in (spec.get("limits") or {}).items()
         },
         static=spec.get("replicas") is not None,

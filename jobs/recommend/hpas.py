@@ -25,6 +25,7 @@ class Hpa(NamedTuple):
     max_replicas: int | None  # None if unknown.
     targets: tuple[UtilizationTarget, ...]
     other_metrics: bool  # It also scales on something that no request changes.
+    has_behavior: bool
 
 
 def read_hpas(
@@ -48,7 +49,8 @@ def read_hpas(
 
 def _hpa(row: Mapping[str, Any]) -> Hpa:
     exported = [_map(entry) for entry in _items(json.loads(row["targets"] or "null"))]
-    metrics = exported or (list(_stated(_map(json.loads(row["spec"])))) if row["spec"] else [])
+    spec = _map(json.loads(row["spec"] or "null"))
+    metrics = exported or (list(_stated(spec)) if row["spec"] else [])
     targets = tuple(
         UtilizationTarget(metric["metric"], metric.get("container") or None, metric["target"])
         for metric in metrics
@@ -58,7 +60,8 @@ def _hpa(row: Mapping[str, Any]) -> Hpa:
         and 0 < metric["target"] < math.inf
     )
     least = 1 if row["min_replicas"] is None else row["min_replicas"]
-    return Hpa(row["name"], least, row["max_replicas"], targets, len(metrics) > len(targets))
+    others, has_behavior = len(metrics) > len(targets), bool(spec.get("behavior"))
+    return Hpa(row["name"], least, row["max_replicas"], targets, others, has_behavior)
 
 
 def _stated(spec: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:

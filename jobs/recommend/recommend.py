@@ -7,11 +7,13 @@ import pyarrow as pa
 
 from hindsight.analysis.vpa.flags import RecommenderFlags
 from hindsight.analysis.vpa.histogram import NEVER
+from hindsight.jobs.console import log
 from hindsight.jobs.errors import NotEnoughData
 from hindsight.jobs.recommend import caveats, surroundings
 from hindsight.jobs.recommend.boosts import Boost
 from hindsight.jobs.recommend.feeding import FedHistory, feed_history
 from hindsight.jobs.recommend.findings import Finding, findings, gather_facts
+from hindsight.jobs.recommend.flag_texts import unlike_the_clusters
 from hindsight.jobs.recommend.moment import moment_of
 from hindsight.jobs.recommend.objects import LiveFigures, read_objects
 from hindsight.jobs.recommend.settings import RecommendSettings
@@ -73,6 +75,8 @@ def recommend(
     surrounded = surroundings.surround(warehouse, history, found)
     caveats.warn(history, all_facts, found)
     surroundings.warn(surrounded)
+    if difference := unlike_the_clusters(warehouse, flags):
+        log.warning(difference)
     if checkpoint_file:
         from hindsight.jobs.recommend.checkpoints import write_checkpoints
 

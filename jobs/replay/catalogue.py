@@ -1,7 +1,7 @@
 """What a replay may launch, at which price and with how much room for pods."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from hindsight.analysis.capacity.allocatable import DEFAULT_MAX_PODS, estimate_allocatable
@@ -11,21 +11,26 @@ from hindsight.analysis.capacity.price_book import Discounts
 from hindsight.analysis.capacity.rates import RATES_DATE, built_in_offerings
 from hindsight.analysis.replay.model import InstanceType, NodeRecord, Offer, Resources, listed_price
 from hindsight.analysis.units import GIB, plural
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.nodes import RealNodes
 from hindsight.jobs.warehouse.runs import Run
 from hindsight.jobs.waste.price_settings import PriceSettings
 from hindsight.jobs.waste.pricing import dollar_worth
-from hindsight.jobs.waste.wording import NODE_LABELS_FLAG, listed
+from hindsight.jobs.waste.wording import NODE_LABELS_FLAG
 
 
 def read_catalogue(
-    run: Run, nodes: RealNodes, prices: PriceSettings, has_pools: bool, assumptions: Assumptions
+    run: Run,
+    nodes: RealNodes,
+    prices: PriceSettings,
+    pools: Collection[str],
+    assumptions: Assumptions,
 ) -> tuple[list[InstanceType], list[NodeRecord]]:
     """The instance types, and the nodes with their types and prices as the catalogue has them."""
     offerings = [Offering(**row) for row in run.warehouse.rows("pricing/offerings")]
     imported = bool(offerings)
-    if not imported and has_pools:
+    if not imported and pools:
         offerings = _cloud_offerings(run, nodes, prices, assumptions)
     records = _typed(nodes, offerings, imported, assumptions)
     seen: dict[str, list[NodeRecord]] = defaultdict(list)
@@ -34,9 +39,14 @@ def read_catalogue(
     rows: dict[str, list[Offering]] = defaultdict(list)
     for offering in offerings:
         rows[offering.instance_type].append(offering)
-    with_spot = has_pools or any(node.capacity_type == "spot" for node in records)
+    with_spot = bool(pools) or any(node.capacity_type == "spot" for node in records)
     discounts = Discounts(prices.discount, (prices.spot_discount or 0) if with_spot else 0)
-    types = {name: _instance_type(own, seen.get(name, ()), discounts) for name, own in rows.items()}
+    peers = [n for n in records if n.name in nodes.slots_known and (not pools or n.group in pools)]
+    slots = _configured_slots(peers, rows)
+    types = {
+        name: _instance_type(own, seen.get(name, ()), discounts, slots)
+        for name, own in rows.items()
+    }
     _note_sizes([own[0] for name, own in rows.items() if name not in seen], assumptions)
     zones = sorted({node.zone for node in records if node.zone})
     for name in seen.keys() - types.keys():
@@ -126,8 +136,25 @@ def _least(sizes: Sequence[Resources]) -> Resources:
     return least._replace(milligpus=max(size.milligpus for size in sizes))
 
 
+def _configured_slots(
+    nodes: Sequence[NodeRecord], rows: Mapping[str, Sequence[Offering]]
+) -> int | None:
+    """The `maxPods` of all these nodes, if their sizes do not explain it."""
+    slots = {node.allocatable.pods for node in nodes}
+    usual = {
+        (provider, estimate_allocatable(provider, rows[name][0]).pods)
+        for name in {node.instance_type or "" for node in nodes}
+        if name in rows and (provider := provider_of(name))
+    }
+    if len(slots) != 1 or not usual:
+        return None
+    # On AWS, one old type may simply have fewer addresses than is usual for its size.
+    (provider, pods), (own,) = min(usual), slots
+    return own if len(usual) > 1 or own > pods or (own < pods and provider != "aws") else None
+
+
 def _instance_type(
-    rows: Sequence[Offering], seen: Sequence[NodeRecord], discounts: Discounts
+    rows: Sequence[Offering], seen: Sequence[NodeRecord], discounts: Discounts, slots: int | None
 ) -> InstanceType:
     """Allocatable is as listed, else as observed, else by formula, else the whole machine."""
     row = max(rows, key=lambda each: each.cpu_allocatable_cores is not None)
@@ -135,7 +162,7 @@ def _instance_type(
     if seen:
         room = _least([node.allocatable for node in seen])
     elif provider := provider_of(row.instance_type):
-        guess = estimate_allocatable(provider, row)
+        guess = estimate_allocatable(provider, replace(row, max_pods=row.max_pods or slots))
         room = Resources(guess.millicores, guess.memory_bytes, gpus, guess.pods)
     else:
         room = Resources(cores, row.memory_bytes, gpus, DEFAULT_MAX_PODS)

@@ -22,6 +22,7 @@ from hindsight.analysis.units import (
 )
 from hindsight.jobs.churn.removals import fixed_events
 from hindsight.jobs.errors import InputError, NotEnoughData
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.catalogue import read_catalogue
 from hindsight.jobs.replay.nodes import Observed, in_pools, read_nodes
@@ -36,7 +37,6 @@ from hindsight.jobs.replay.shapes import (
 )
 from hindsight.jobs.warehouse.runs import Run
 from hindsight.jobs.waste.price_settings import PriceSettings
-from hindsight.jobs.waste.wording import listed
 
 _MOST_ASSUMED = 0.1
 _TOO_BRIEF = timedelta(minutes=5)
@@ -71,7 +71,7 @@ def read_history(run: Run, prices: PriceSettings, startup_taints: Collection[str
     stretches = read_pods(run, assumptions)
     nodes = read_nodes(run, startup_taints, assumptions)
     nodes = replace(nodes, records=in_pools(nodes, pools, assumptions))
-    types, records = read_catalogue(run, nodes, prices, bool(pools), assumptions)
+    types, records = read_catalogue(run, nodes, prices, {pool.name for pool in pools}, assumptions)
     shapes = read_shapes(run, records, assumptions)
     warehouse.execute("replay/drop_working_tables")
 

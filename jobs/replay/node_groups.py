@@ -11,25 +11,21 @@ from operator import le
 from hindsight.analysis.capacity.instance_types import architecture_of, is_burstable
 from hindsight.analysis.capacity.placement import REQUIRED
 from hindsight.analysis.capacity.selectors import requirements, spelled, spelled_labels
+from hindsight.analysis.capacity.well_known import KARPENTER_POOLS, is_control_plane
 from hindsight.analysis.replay.cluster_autoscaler.groups import NodeGroup
 from hindsight.analysis.replay.cluster_autoscaler.report import GroupReport
-from hindsight.analysis.replay.cluster_autoscaler_settings import KNOBS
 from hindsight.analysis.replay.labels import ALIASES, CAPACITY_TYPE, ZONE_LABEL
 from hindsight.analysis.replay.model import Inputs, InstanceType, NodeRecord
 from hindsight.analysis.units import GIB, from_micros
-from hindsight.jobs.console import log
+from hindsight.jobs.deployed import deployed_flags
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.group_eras import Eras, Row, template_labels
 from hindsight.jobs.replay.group_notes import note_groups, note_pools
 from hindsight.jobs.replay.shapes import manifests
 from hindsight.jobs.warehouse.database import Warehouse
 from hindsight.jobs.warehouse.runs import Run
-from hindsight.jobs.waste.wording import listed
 
-_CONTROL_PLANE = {
-    spelled(f"node-role.kubernetes.io/{role}") for role in ("control-plane", "master")
-}
-_KARPENTERS = {spelled(f"karpenter.sh/{label}") for label in ("nodepool", "provisioner-name")}
 _ZONE = spelled(ZONE_LABEL)
 _MANY_TYPES = 20
 _USUAL_SIZES = {(cores * 1000, cores * gib * GIB, 0) for cores in (4, 8, 16) for gib in (2, 4, 8)}
@@ -85,11 +81,11 @@ def node_groups(
 
 
 def _is_worker(node: NodeRecord) -> bool:
-    return _CONTROL_PLANE.isdisjoint(map(spelled, (*node.labels, *(t.key for t in node.taints))))
+    return not is_control_plane(node.labels, node.taints)
 
 
 def _is_karpenters(node: NodeRecord, pools: set[str]) -> bool:
-    return node.group in pools or not _KARPENTERS.isdisjoint(map(spelled, node.labels))
+    return node.group in pools or any(spelled(key) in KARPENTER_POOLS for key in node.labels)
 
 
 def _imported_group(node: NodeRecord, given: Mapping[str, Row], all_alike: bool) -> str | None:
@@ -229,42 +225,12 @@ def _capacity_type(draft: _Draft, kind: InstanceType | None) -> str | None:
     return "spot" if only_spot or "spot" in map(str.lower, said) else "on-demand"
 
 
-def _arguments(warehouse: Warehouse) -> tuple[str, list[str]] | None:
-    """The version and flags of the stored cluster-autoscaler Deployment."""
-    for manifest in manifests(warehouse, "Deployment"):
-        pod = manifest.get("spec", {}).get("template", {}).get("spec", {})
-        for container in pod.get("containers", ()):
-            if image := container.get("image"):  # No other program's is stored.
-                return image.partition(":")[2], container["args"]
-    return None
-
-
-def flags_in_force(warehouse: Warehouse) -> dict[str, str] | None:
-    """As overrides for `cluster_autoscaler_settings`; None if no such Deployment is stored."""
-    if (found := _arguments(warehouse)) is None:
-        return None
-    pairs = [("version", found[0])] * bool(found[0])
-    pairs += [flag.removeprefix("--").partition("=")[::2] for flag in found[1]]
-    flags = {}
-    for name, value in pairs:
-        try:
-            if name in KNOBS:
-                KNOBS[name].read(value)
-                flags[name] = value
-        except ValueError as error:
-            log.warning(
-                f"The {name} of your cluster-autoscaler cannot be replayed ({error}), so the "
-                f"default is. Choose another with --set {name}=VALUE."
-            )
-    return flags
-
-
 def _bounds_from_flags(warehouse: Warehouse, rows: Sequence[Row]) -> dict[str, Row]:
     """`--nodes=MIN:MAX:NAME`, for the groups that nothing else describes."""
-    known, (_, flags) = {row["node_group"] for row in rows}, _arguments(warehouse) or ("", [])
-    found = filter(
-        None, (re.fullmatch(r"--nodes=(\d{1,9}):(\d{1,9}):(.+)", flag) for flag in flags)
-    )
+    known = {row["node_group"] for row in rows}
+    flags = deployed_flags(warehouse, "cluster-autoscaler") or ()
+    bounds = (text for name, text in flags if name == "nodes")
+    found = filter(None, (re.fullmatch(r"(\d{1,9}):(\d{1,9}):(.+)", text) for text in bounds))
     return {
         m[3]: {"min_size": int(m[1]), "max_size": int(m[2])} for m in found if m[3] not in known
     }

@@ -13,18 +13,21 @@ from hindsight.analysis.capacity.allocatable import DEFAULT_MAX_PODS
 from hindsight.analysis.capacity.instance_types import architecture_of
 from hindsight.analysis.capacity.selectors import matches, spelled, spelled_labels
 from hindsight.analysis.capacity.taints import lasting_taints
+from hindsight.analysis.capacity.well_known import is_control_plane
 from hindsight.analysis.churn.model import Machine
 from hindsight.analysis.replay.demand import OPEN, NodeHistory, NodeSpan
 from hindsight.analysis.replay.karpenter_settings import NodePool
+from hindsight.analysis.replay.labels import CAPACITY_TYPE, INSTANCE_TYPE, ZONE_LABEL
 from hindsight.analysis.replay.model import NodeRecord, Resources
-from hindsight.analysis.units import GIB, HOUR_US, plural, to_micros
+from hindsight.analysis.units import GIB, HOUR_US, MINUTE_US, plural, to_micros
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.warehouse.runs import Run
-from hindsight.jobs.waste.wording import NODE_LABELS_FLAG, listed
+from hindsight.jobs.waste.wording import NODE_LABELS_FLAG
 
 Row = dict[str, Any]
 
-_CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+_LONGEST_START = 15 * MINUTE_US
 # Labels and annotations, as `spelled` gives them, that name what a node was made from.
 _SOFTWARE = re.compile(
     r"(^|_)(image|ami|kubelet_version|launch_template_version|(nodepool|ec2nodeclass)_hash$)(_|$)"
@@ -50,6 +53,7 @@ class RealNodes:
     currency: str | None
     machines: list[Machine]
     hours_by_group: dict[str | None, float]
+    slots_known: frozenset[str]  # Nodes whose number of pods is not assumed.
 
 
 def read_nodes(run: Run, startup_taints: Collection[str], assumptions: Assumptions) -> RealNodes:
@@ -86,6 +90,7 @@ def read_nodes(run: Run, startup_taints: Collection[str], assumptions: Assumptio
         rows[0]["currency"] if rows else None,
         machines,
         hours,
+        frozenset(row["node"] for row in rows if row["max_pods"]),
     )
 
 
@@ -186,6 +191,20 @@ def _price(life: Sequence[Row], window: range) -> float | None:
     return sum(price * held for price, held in hours.items()) / sum(hours.values())
 
 
+def _shed_at_start(life: Sequence[Row]) -> set[str]:
+    """The keys of taints that were taken off a new node, which may be after it turned Ready."""
+    young = life[0]["born"] + _LONGEST_START if life[0]["age_known"] else 0
+    keys = [
+        {str(taint.get("key")) for taint in _parsed(row["taints"])}
+        for row in life
+        if row["start"] <= young
+        and row["ready"]
+        and not row["doomed"]
+        and _parsed(row["taints"]) is not None
+    ]
+    return keys[0] - keys[-1] if keys else set()
+
+
 def _record(life: Sequence[Row], window: range, startup: Collection[str]) -> NodeRecord | None:
     capacity = _size(life, "capacity", "allocatable")
     allocatable = _size(life, "allocatable", "capacity")
@@ -194,10 +213,9 @@ def _record(life: Sequence[Row], window: range, startup: Collection[str]) -> Nod
     first = life[0]
     settled = next((row for row in life if row["ready"]), first)
     labels = {key: str(value) for key, value in (_parsed(settled["labels"]) or {}).items()}
-    taints = lasting_taints(_parsed(settled["taints"]), startup)
+    taints = lasting_taints(_parsed(settled["taints"]), {*startup, *_shed_at_start(life)})
     annotations = dict(_parsed(settled["annotations"]) or {})
-    roles = {spelled(key) for key in (*labels, *(taint.key for taint in taints))}
-    if not roles.isdisjoint(map(spelled, _CONTROL_PLANE)):
+    if is_control_plane(labels, taints):
         annotations["karpenter.sh/do-not-disrupt"] = "true"
     return NodeRecord(
         first["node"],
@@ -251,9 +269,9 @@ def in_pools(
 def _admits(pool: NodePool, node: NodeRecord) -> bool:
     """Judged by what is known of the node."""
     implied = {
-        "node.kubernetes.io/instance-type": node.instance_type,
-        "topology.kubernetes.io/zone": node.zone,
-        "karpenter.sh/capacity-type": node.capacity_type,
+        INSTANCE_TYPE: node.instance_type,
+        ZONE_LABEL: node.zone,
+        CAPACITY_TYPE: node.capacity_type,
     }
     labels = spelled_labels(implied | dict(node.labels))
     parts = [

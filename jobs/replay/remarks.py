@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from hindsight.analysis.capacity.instance_types import architecture_of
+from hindsight.analysis.replay.cluster_autoscaler_settings import ClusterAutoscalerSettings
 from hindsight.analysis.replay.karpenter_settings import KarpenterSettings
 from hindsight.analysis.units import SECOND_US, plural
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.detection import Today
 from hindsight.jobs.replay.history import History
 from hindsight.jobs.replay.names import DELAYS, RECOMMENDER, VPA, of_family
 from hindsight.jobs.replay.replayed import Replayed
-from hindsight.jobs.replay.scenarios import Scenario
-from hindsight.jobs.waste.wording import listed
+from hindsight.jobs.replay.scenarios import NodeSettings, Scenario
 
 _MOST_TOLD = 5
 _PROBLEMS = {
@@ -42,6 +43,11 @@ def note_model(history: History, scenarios: Sequence[Scenario], today: Today) ->
             "GKE Autopilot bills most pods by their requests, and not by the node, so the costs "
             "of a replay are not your bill. The saving on paper is nearer to it."
         )
+    if any(_lacks_ranks(each.autoscaler) for each in scenarios):
+        history.assumptions.warn(
+            "The priority expander's ConfigMap is never read, so all node groups rank alike. Give "
+            "each its rank with --today GROUP.priority=NUMBER."
+        )
     _note_vpa(history, scenarios)
     parts = []
     for name, key in DELAYS.items():
@@ -52,6 +58,15 @@ def note_model(history: History, scenarios: Sequence[Scenario], today: Today) ->
         parts.append(f"{name}={getattr(inputs.delays, key) / SECOND_US:g}s ({origin})")
     if parts:
         note(f"Delays, which --set changes: {', '.join(parts)}.")
+
+
+def _lacks_ranks(settings: NodeSettings) -> bool:
+    return (
+        isinstance(settings, ClusterAutoscalerSettings)
+        and "priority" in settings.expanders
+        and len(settings.groups) > 1
+        and all(settings.of(group).priority is None for group in settings.groups)
+    )
 
 
 def _note_vpa(history: History, scenarios: Sequence[Scenario]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from typing import Any, get_type_hints
+from typing import Any
 
 from hindsight.analysis.replay import cluster_autoscaler_settings as ca
 from hindsight.analysis.replay import karpenter_settings as karpenter
@@ -14,6 +14,7 @@ from hindsight.analysis.units import SECOND_US, parse_duration, to_micros
 from hindsight.analysis.vpa.flags import RecommenderFlags
 from hindsight.jobs.errors import InputError
 from hindsight.jobs.flags import recorded
+from hindsight.jobs.recommend.flag_texts import overridden
 from hindsight.jobs.replay.names import (
     AUTOSCALER,
     DELAY,
@@ -30,13 +31,6 @@ NodeSettings = karpenter.KarpenterSettings | ca.ClusterAutoscalerSettings | None
 
 BASELINE = "baseline"
 _MODELS: dict[str, Any] = {KARPENTER: karpenter, CLUSTER_AUTOSCALER: ca}
-_FLAG_READERS: dict[object, Callable[[str], object]] = {
-    bool: knobs.truth,
-    int: knobs.whole(0),
-    float: knobs.amount,
-    timedelta: parse_duration,
-    tuple[str, ...]: lambda text: (text,),
-}
 
 
 @dataclass(frozen=True)
@@ -123,8 +117,8 @@ class Planner:
         in_force = {**self.today, **given}
         try:
             nodes = None if kind == NONE else self.builders[kind](of_family(in_force, kind))
-            vpa = vpa_settings.vpa_settings(of_family(given, VPA))
-            recommender = _recommender(self.recommender, of_family(given, RECOMMENDER))
+            vpa = vpa_settings.vpa_settings(of_family(in_force, VPA))
+            recommender = overridden(self.recommender, of_family(given, RECOMMENDER))
         except ValueError as error:
             raise InputError(str(error)) from None
         if vpa.update_mode == "Off" and not self.vpa_runs:
@@ -152,17 +146,6 @@ def _check_used(names: Sequence[str], scenarios: Sequence[Scenario]) -> None:
             f"{', '.join(idle)} would change nothing with {replayed}. "
             f"Give --autoscaler {owners(idle[0])[0]}."
         )
-
-
-def _recommender(flags: RecommenderFlags, overrides: Overrides) -> RecommenderFlags:
-    changes: dict[str, Any] = {}
-    for name, text in overrides.items():
-        key = name.replace("-", "_")
-        try:
-            changes[key] = _FLAG_READERS.get(get_type_hints(RecommenderFlags)[key], str)(text)
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from None
-    return replace(flags, **changes)
 
 
 def _flag_text(value: object) -> str:

@@ -15,6 +15,7 @@ from hindsight.analysis.replay.model import NodeRecord, Pdb, PodShape, Resources
 from hindsight.analysis.units import plural
 from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.assumptions import Assumptions
+from hindsight.jobs.replay.omissions import note_priorities, note_templates
 from hindsight.jobs.sources.kubernetes.facts import pod_facts
 from hindsight.jobs.warehouse.database import Warehouse
 from hindsight.jobs.warehouse.runs import Run
@@ -76,6 +77,8 @@ def read_shapes(run: Run, nodes: Sequence[NodeRecord], assumptions: Assumptions)
     seen = [row["has_template" if row["kind"] == "DaemonSet" else "spec_seen"] for row in rows]
     _note_unseen(shapes, seen, assumptions)
     _note_dedicated(rows, assumptions)
+    note_priorities([shape for shape, read in zip(shapes, seen, strict=True) if read], assumptions)
+    note_templates(run.warehouse, shapes, assumptions)
     return Shapes(shapes, seen, pdbs)
 
 

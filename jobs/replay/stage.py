@@ -15,13 +15,14 @@ from hindsight.jobs.recommend.settings import RecommendSettings
 from hindsight.jobs.replay.detection import detect, read_signs
 from hindsight.jobs.replay.history import History
 from hindsight.jobs.replay.names import AUTOSCALER, Overrides, autoscaler_meant, read_today
-from hindsight.jobs.replay.node_groups import flags_in_force, read_node_groups
+from hindsight.jobs.replay.node_groups import read_node_groups
 from hindsight.jobs.replay.platforms import run_by_provider
 from hindsight.jobs.replay.replayed import Replayed
 from hindsight.jobs.replay.scenarios import NodeSettings, Planner, Scenario
 from hindsight.jobs.replay.settings import CLUSTER_AUTOSCALER, KARPENTER, NONE, AutoscalerSettings
 from hindsight.jobs.replay.shapes import manifests
 from hindsight.jobs.replay.tasks import ReplayAll, Task
+from hindsight.jobs.replay.todays_flags import todays_flags
 from hindsight.jobs.warehouse.runs import Run
 
 
@@ -51,27 +52,52 @@ class Stage:
             overrule=overrule or stated is not None,
             fallback=meant or KARPENTER,
         )
+        vpa_runs = run.warehouse.row("replay_vpa/acting_objects")["objects"] > 0
         self.planner = Planner(
             NONE if cluster.autoscaler == NONE else self.today.autoscaler,
             {KARPENTER: self._karpenter, CLUSTER_AUTOSCALER: self._cluster_autoscaler},
-            facts,
+            {**self._updater_flags(vpa_runs), **facts},
             recommender,
-            vpa_runs=run.warehouse.row("replay_vpa/acting_objects")["objects"] > 0,
+            vpa_runs=vpa_runs,
             today_is_known=bool(self.pools or history.observed),
         )
         self._with_vpa: dict[RecommenderFlags, Inputs] = {}
 
+    def _deployed(self, program: str) -> Overrides | None:
+        return todays_flags(self.run.warehouse, program, self.history.assumptions)
+
+    def _updater_flags(self, vpa_runs: bool) -> Overrides:
+        if (flags := self._deployed("vpa-updater")) is None and vpa_runs:
+            self.history.assumptions.note(
+                "The flags of VPA's updater are unknown, so today's are taken to be the defaults. "
+                "Import its Deployment to use yours."
+            )
+        return flags or {}
+
     def _karpenter(self, overrides: Overrides) -> NodeSettings:
-        return karpenter_settings(self.pools, {**self._karpenter_version, **overrides})
+        return karpenter_settings(self.pools, {**self._karpenter_flags, **overrides})
 
     @cached_property
-    def _karpenter_version(self) -> Overrides:
+    def _karpenter_flags(self) -> Overrides:
         """1.13 stands for all that came before the Balanced policy."""
+        flags, gate = self._deployed(KARPENTER), "SpotToSpotConsolidation"
+        has_spot = any(node.capacity_type == "spot" for node in self.history.inputs.nodes)
+        ran = self.today.autoscaler == KARPENTER
+        if flags is None and ran and has_spot and gate not in self.planner.today:
+            self.history.assumptions.note(
+                f"Karpenter's feature gates are unknown, so today's {gate} is taken to be off. If "
+                f"yours is on, give --today {gate}=true, or import its Deployment."
+            )
         minor = self.run.warehouse.row("replay/karpenter_version")["minor"]
-        return {"version": "1.13"} if minor is not None and minor < 14 else {}
+        return {
+            **(flags or {}),
+            **({"version": "1.13"} if minor is not None and minor < 14 else {}),
+        }
 
     def _cluster_autoscaler(self, overrides: Overrides) -> NodeSettings:
-        return cluster_autoscaler_settings(self._groups, {**self._flags, **overrides})
+        return cluster_autoscaler_settings(
+            self._groups, {**self._cluster_autoscaler_flags, **overrides}
+        )
 
     @cached_property
     def _groups(self) -> tuple[NodeGroup, ...]:
@@ -80,8 +106,8 @@ class Stage:
         return read_node_groups(self.run, history.inputs, ran_karpenter, history.assumptions)
 
     @cached_property
-    def _flags(self) -> Overrides:
-        if (flags := flags_in_force(self.run.warehouse)) is not None:
+    def _cluster_autoscaler_flags(self) -> Overrides:
+        if (flags := self._deployed(CLUSTER_AUTOSCALER)) is not None:
             return flags
         provider = run_by_provider(self.today.platform, CLUSTER_AUTOSCALER)
         if self.today.autoscaler == CLUSTER_AUTOSCALER:

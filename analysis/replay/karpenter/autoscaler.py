@@ -9,7 +9,7 @@ from hindsight.analysis.replay.karpenter.fleet import Fleet
 from hindsight.analysis.replay.karpenter.provisioning import Provisioner
 from hindsight.analysis.replay.karpenter.solver import Solver
 from hindsight.analysis.replay.karpenter.why import Watcher
-from hindsight.analysis.replay.karpenter_settings import KarpenterSettings
+from hindsight.analysis.replay.karpenter_settings import LIMIT_UNITS, KarpenterSettings
 from hindsight.analysis.replay.model import NodeRecord
 from hindsight.analysis.replay.world import World
 from hindsight.analysis.units import MINUTE_US
@@ -66,6 +66,9 @@ class Karpenter:
             if not menu:
                 reason = f"NodePool {pool.name} allows no instance type that has a price."
                 report("missing-price", pool.name, reason)
+            for resource in sorted(pool.limits.keys() - LIMIT_UNITS.keys()):
+                reason = f"NodePool {pool.name}'s limit on {resource} is never reached."
+                report("not-modelled", resource, reason)
         for requirements in (*menus.of_pools, *(wish.requirements for wish in menus.forms.wishes)):
             for key, allowed in requirements.items():
                 if menus.taken_on_trust(key):

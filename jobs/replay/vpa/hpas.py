@@ -50,6 +50,11 @@ def read_scaling(
             f"The HPAs of {named(mixed)} also scale on metrics other than utilization, which are "
             "not known. Those could keep replicas that a larger request removes in the replay."
         )
+    if tuned := {workload for workload in scaling if hpas[workload].has_behavior}:
+        assumptions.note(
+            f"The HPAs of {named(tuned)} have a `behavior` of their own. The replicas that new "
+            "requests add or remove come at once, and go after five minutes, whatever it says."
+        )
     if blind := with_unknown_metrics(found):
         assumptions.warn(
             f"The HPAs' metrics are unknown for {named(blind)}, so their replicas are history's. "

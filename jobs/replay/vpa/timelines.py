@@ -13,6 +13,7 @@ from hindsight.analysis.vpa.buckets import RESOURCES
 from hindsight.analysis.vpa.estimate import KINDS
 from hindsight.analysis.vpa.flags import RecommenderFlags
 from hindsight.jobs.recommend.caveats import SPARSE_US
+from hindsight.jobs.recommend.flag_texts import unlike_the_clusters
 from hindsight.jobs.recommend.objects import VpaObjects
 from hindsight.jobs.recommend.settings import RecommendSettings
 from hindsight.jobs.recommend.walk import Walk, walk
@@ -37,6 +38,8 @@ def read_timelines(
     times = np.arange(window.start, window.stop, _step_us(window, sampled, assumptions))
     walked = walk(warehouse, flags, settings, times - 1, objects=objects)
     _note_history(walked, settings, assumptions)
+    if difference := unlike_the_clusters(warehouse, flags):
+        assumptions.note(difference)
     amounts = _amounts(walked)
     places = defaultdict(list)
     for place, container in enumerate(walked.containers):

@@ -1,29 +1,76 @@
-"""Of a container's command line and image, keep only what tells how cluster-autoscaler runs."""
+"""Of a container's image, command line and environment, keep only how an autoscaler runs."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
-from hindsight.analysis.replay.cluster_autoscaler_settings import KNOBS, NOT_FLAGS
+from hindsight.analysis.replay.cluster_autoscaler_settings import KNOBS, NOT_FLAGS, NOT_MODELLED
+from hindsight.analysis.vpa.flags import RecommenderFlags
 
-_NAMES = "|".join(name for name in (*KNOBS, "nodes") if name not in NOT_FLAGS)
-_FLAG = re.compile(rf"(?<!\S)--({_NAMES})(?:[= ](?!--)([\w.,:%/-]+))?(?!\S)", re.ASCII)
+_KEPT = {
+    "cluster-autoscaler": {*KNOBS, *NOT_MODELLED, "nodes"} - {*NOT_FLAGS},
+    "karpenter": {
+        "batch-idle-duration",
+        "batch-max-duration",
+        "feature-gates",
+        "min-values-policy",
+        "preference-policy",
+    },
+    "vpa-recommender": {
+        *(field.name.replace("_", "-") for field in fields(RecommenderFlags)),
+        "recommender-name",
+    },
+    "vpa-updater": {
+        "evict-after-oom-threshold",
+        "eviction-rate-burst",
+        "eviction-rate-limit",
+        "eviction-tolerance",
+        "in-place-skip-disruption-budget",
+        "in-recommendation-bounds-eviction-lifetime-threshold",
+        "min-replicas",
+        "pod-update-threshold",
+        "updater-interval",
+    },
+}
+_FLAG = re.compile(r"""(?<!\S)--([\w-]+)(?:[= ](?!--)["']?([\w.,:%/=+-]+)["']?)?(?!\S)""", re.ASCII)
+_KARPENTER = re.compile(r"(^|/)karpenter([/-]controller)?($|[:@])")
 _VERSION = re.compile(r"cluster-autoscaler[\w-]*:v?(\d+\.\d+(?:\.\d+)?)", re.ASCII)
-_PROGRAM = "cluster-autoscaler"
 
 
 def autoscaler_settings(container: Mapping[str, Any]) -> dict[str, Any]:
-    """Its `image` without the registry, and as `args` each known flag; nothing for other programs.
+    """The program as `image`, and as `args` each of its known flags; nothing for other programs.
 
-    Other arguments may hold secrets, and are never kept.
+    Other arguments and variables may hold secrets, and are never kept.
     """
-    image = str(container.get("image"))
-    parts = (container.get(key) for key in ("command", "args"))
-    line = " ".join(str(word) for part in parts if isinstance(part, list) for word in part)
-    if _PROGRAM not in f"{image.rpartition('/')[2]} {container.get('name')}":
+    image, variables = str(container.get("image")), _variables(container)
+    if _KARPENTER.search(image) or "karpenter-service" in variables:
+        program: str | None = "karpenter"
+    else:
+        called = f"{image.rpartition('/')[2]} {container.get('name')}"
+        program = next((name for name in _KEPT if name != "karpenter" and name in called), None)
+    if program is None:
         return {}
-    version = _VERSION.search(image)
+    kept, version = _KEPT[program], _VERSION.search(image)
+    # Only Karpenter reads its flags from the environment too.
+    words = [f"--{n}={v}" for n, v in variables.items() if n in kept and program == "karpenter"]
+    words += [str(word) for key in ("command", "args") for word in _items(container, key)]
+    flags = _FLAG.findall(" ".join(words))
     return {
-        "image": f"{_PROGRAM}:{version[1]}" if version else _PROGRAM,
-        "args": [f"--{name}={value or 'true'}" for name, value in _FLAG.findall(line)],
+        "image": f"{program}:{version[1]}" if version else program,
+        "args": [f"--{name}={value or 'true'}" for name, value in flags if name in kept],
+    }
+
+
+def _items(container: Mapping[str, Any], key: str) -> list[Any]:
+    items = container.get(key)
+    return items if isinstance(items, list) else []
+
+
+def _variables(container: Mapping[str, Any]) -> dict[str, str]:
+    """By the flag that each stands for."""
+    return {
+        str(entry.get("name")).lower().replace("_", "-"): "".join(str(entry["value"]).split())
+        for entry in _items(container, "env")
+        if isinstance(entry, dict) and "value" in entry
     }

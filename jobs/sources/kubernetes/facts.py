@@ -41,7 +41,7 @@ def node_facts(node: Object) -> Object:
         "cpu_allocatable_cores": _cores(allocatable.get("cpu")),
         "memory_allocatable_bytes": _whole(allocatable.get("memory")),
         "max_pods": _whole(allocatable.get("pods")),
-        "gpu_allocatable": float(sum(allocatable[gpu] for gpu in _gpus(allocatable))),
+        "gpu_allocatable": float(sum(allocatable[gpu] for gpu in gpu_names(allocatable))),
         "labels": metadata.get("labels", {}),
         "annotations": metadata.get("annotations", {}),
         "taints": spec.get("taints", []),
@@ -112,7 +112,7 @@ def _sizes(pod: Object) -> Object:
         _amounts(pod["spec"].get("overhead")),
         infeasible,
     )
-    gpus = _gpus(name for container in model.containers for name in container.requests.spec)
+    gpus = gpu_names(name for container in model.containers for name in container.requests.spec)
     containers = []
     for (role, spec, status), container in zip(members, model.containers, strict=True):
         in_force = status if resize and "resources" in status else spec
@@ -243,7 +243,7 @@ def _time(written: str | None) -> str | None:
     return moment.isoformat() if moment and moment.year > 1970 else None
 
 
-def _gpus(resources: Iterable[str]) -> set[str]:
+def gpu_names(resources: Iterable[str]) -> set[str]:
     return {name for name in resources if name.endswith(("/gpu", "gpu.intel.com/i915"))}
 
 

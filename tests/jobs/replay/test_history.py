@@ -262,3 +262,24 @@ def test_evictions_are_counted_by_team(cluster, hindsight):
     assert cluster.replay(budget=None)["evictions_by_team"] == {"red": 2, "blue": 1}
     by_team = "SELECT team, sum(pods_evicted) FROM replay_evictions GROUP BY ALL ORDER BY ALL"
     assert hindsight.query(by_team) == [("blue", 1), ("red", 2)]
+
+
+def test_a_taint_that_an_agent_takes_off_a_new_node_keeps_no_pod_away(cluster):
+    taint = {"key": "example.com/warming", "effect": "NoSchedule"}
+    cluster.node("old", "S", 2)
+    cluster.node("new", "S", start=10 * MINUTE, end=11 * MINUTE, taints=[taint])
+    cluster.node("new", "S", start=11 * MINUTE, taints=[])
+    cluster.pod(2, "new", start=11 * MINUTE, tolerations=[{"key": "other", "operator": "Exists"}])
+    (row,) = cluster.rows("replay", "--autoscaler", "none")
+    assert row["pod_pending_seconds"] == 0
+
+
+@pytest.mark.parametrize(("seen", "launched"), [(110, 110), (None, 58)])
+def test_a_type_that_never_ran_has_the_clusters_own_max_pods(cluster, seen, launched):
+    """By their addresses, a large has 29 pods and an xlarge 58."""
+    cluster.price("m5.large", 2, 0.1)
+    cluster.price("m5.xlarge", 4, 0.2)
+    cluster.node("n", "S", 2, instance_type="m5.large", max_pods=seen)
+    cluster.pod(3)
+    cluster.replay(QUIET)
+    assert cluster.launched("instance_type, max_pods") == [("m5.xlarge", launched)]
