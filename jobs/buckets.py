@@ -19,7 +19,9 @@ from hindsight.reports.folder import PAGE, SAFE_NAME
 
 _LISTINGS = "hindsight-*.txt"
 _UPLOADS_AT_ONCE = 16
+_SILENT_SECONDS = 60  # Its own 3 are too few for a busy server to join a large object.
 _CHUNK_BYTES = 8 << 20
+_UNSENT_BYTES = 40 << 20  # Arrow would otherwise queue a whole database in memory.
 
 
 @contextmanager
@@ -49,7 +51,7 @@ def stand_ins(db: InBucket | None, out: InBucket | None) -> Iterator[dict[str, P
 def _connect() -> fs.FileSystem:
     """AWS's own library finds the keys and the region."""
     endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    return fs.S3FileSystem(endpoint_override=endpoint or None)
+    return fs.S3FileSystem(endpoint_override=endpoint or None, request_timeout=_SILENT_SECONDS)
 
 
 @contextmanager
@@ -91,25 +93,31 @@ def _fetch(store: fs.FileSystem, place: InBucket, path: Path) -> tuple[object, o
 
 
 def _upload(store: fs.FileSystem, path: Path, place: InBucket) -> None:
-    """An object appears whole or not at all. Its type lets a browser show a page."""
+    """An object appears whole or not at all. Its type lets a browser show a page.
+
+    Call it in a thread, which Ctrl-C does not reach: Arrow takes a stream that is dropped for
+    complete, and would put the part in the place of the whole.
+    """
     kind = {"Content-Type": mimetypes.guess_type(path)[0] or "application/octet-stream"}
     with path.open("rb") as file:
         target = store.open_output_stream(str(place.key), None, metadata=kind)
-        shutil.copyfileobj(file, target, _CHUNK_BYTES)
+        while chunk := file.read(_UNSENT_BYTES):
+            target.write(chunk)
+            target.flush()
         target.close()
 
 
 def _store_database(
     store: fs.FileSystem, path: Path, place: InBucket, fetched_state: object
 ) -> None:
-    with _explained("write", place):
+    with _explained("write", place), ThreadPoolExecutor(1) as thread:
         if _remote_state(store, place) != fetched_state:
             raise SourceError(
                 f"another command changed {place} meanwhile, so this one's work was not stored. "
                 "Run it again."
             )
-        _upload(store, path, place)
-    log.info("Stored %s.", place)
+        log.info("Storing %s.", place)
+        thread.submit(_upload, store, path, place).result()
 
 
 def _store_folder(store: fs.FileSystem, folder: Path, place: InBucket) -> None:

@@ -1,5 +1,6 @@
 """Where a database or a report is kept: on this machine, or in an S3 bucket."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -31,11 +32,18 @@ class InBucket:
 Place = Path | InBucket
 
 
+def parse_path(text: str) -> Path:
+    """No shell has seen a path in the settings file, and an empty one is an unset variable."""
+    if not text.strip():
+        raise ValueError("the path is empty; give one, or leave the setting out")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 - pathlib's raises for "~odd.csv".
+
+
 def parse_place(text: str) -> Place:
     if not text.lower().startswith(_SCHEME):
         if "://" in text:
             raise ValueError("of all URLs, only s3://BUCKET/PATH is known")
-        return Path(text)
+        return parse_path(text)
     key = PurePosixPath(text[len(_SCHEME) :].strip("/"))
     if "@" in str(key).partition("/")[0]:
         raise ValueError("put the keys into AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead")
