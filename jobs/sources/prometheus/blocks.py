@@ -9,13 +9,13 @@ from hindsight.jobs.sources.prometheus.faults import TooLarge
 from hindsight.jobs.sources.prometheus.series import Labels, SeriesBlock
 
 _MOST_SAMPLES = 32_000_000  # Half a gigabyte once decoded, however small the replies were.
+_MOST_SAMPLES_PER_SERIES = 500  # A server's chunks come whole, however short the span.
 
 
-def check_size(sample_count: int, server: str) -> None:
-    if sample_count > _MOST_SAMPLES:
+def check_size(samples: int, series: int, server: str) -> None:
+    if samples > (most := max(_MOST_SAMPLES, _MOST_SAMPLES_PER_SERIES * series)):
         raise TooLarge(
-            f"one read from {server} holds over {_MOST_SAMPLES:,} samples. "
-            "Narrow the pull with --select."
+            f"one read from {server} holds over {most:,} samples. Narrow the pull with --select."
         )
 
 

@@ -31,7 +31,7 @@ class RangeSelectors:
             reply = query_api.send_query(self._connection, expression, last * 1000)
             blocks.append(self._parse(reply, selector, start_ms, end_ms))
             size += len(blocks[-1].values)
-            check_size(size, self._connection.name)
+            check_size(size, sum(len(block.labels) for block in blocks), self._connection.name)
         return joined(blocks)
 
     def _parse(self, reply: Reply, selector: Selector, start_ms: int, end_ms: int) -> SeriesBlock:

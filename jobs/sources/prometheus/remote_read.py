@@ -10,14 +10,14 @@ import cramjam
 import google_crc32c
 
 from hindsight.jobs.sources.prometheus import protobuf
-from hindsight.jobs.sources.prometheus.blocks import check_size
+from hindsight.jobs.sources.prometheus.blocks import check_size, joined
 from hindsight.jobs.sources.prometheus.connection import Connection
 from hindsight.jobs.sources.prometheus.external_labels import (
     ExternalLabels,
     find_external_labels,
     literal,
 )
-from hindsight.jobs.sources.prometheus.faults import NotOffered
+from hindsight.jobs.sources.prometheus.faults import NotOffered, TooLarge
 from hindsight.jobs.sources.prometheus.protobuf import bytes_field, number_field
 from hindsight.jobs.sources.prometheus.query_api import broken_off, damaged
 from hindsight.jobs.sources.prometheus.series import Labels, Matcher, Selector, SeriesBlock
@@ -34,7 +34,8 @@ _HEADERS = {
 _OPERATORS = ("=", "!=", "=~", "!~")
 _STREAMED_XOR_CHUNKS = 1
 _GLANCE_MS = 120_000
-_MOST_CACHED_LABEL_SETS = 100_000
+_LABEL_SETS_ALWAYS_KEPT = 100_000
+_SERVER_CHUNK_MS = 2 * 3_600_000
 
 _Pairs = frozenset[tuple[str, str]]
 
@@ -60,12 +61,32 @@ class RemoteRead:
         self._witness: _Query | None = None
         self._external = ExternalLabels({}, ())
         self._label_sets: dict[tuple[bytes, _Pairs], Labels] = {}
+        self._selectors_at_once = sys.maxsize
 
     def probe(self) -> None:
         self._fetch([_Query(Selector("hindsight_probe"), 0, 1)], retries=1)
 
     def read(
         self, selectors: Sequence[Selector], start_ms: int, end_ms: int, thin_ms: int = 0
+    ) -> SeriesBlock:
+        """A short span is mostly labels, so if it is too large, only fewer selectors help."""
+        blocks, done = [], 0
+        while done < len(selectors):
+            some = selectors[done : done + self._selectors_at_once]
+            try:
+                blocks.append(self._read(some, start_ms, end_ms, thin_ms))
+                done += len(some)
+            except TooLarge:
+                if len(some) == 1 or end_ms - start_ms > _SERVER_CHUNK_MS:
+                    raise
+                self._selectors_at_once = len(some) // 2
+        block = blocks[0] if len(blocks) == 1 else joined(blocks)
+        if len(self._label_sets) > max(_LABEL_SETS_ALWAYS_KEPT, 2 * len(block.labels)):
+            self._label_sets = {}  # Most are of series that no longer come.
+        return block
+
+    def _read(
+        self, selectors: Sequence[Selector], start_ms: int, end_ms: int, thin_ms: int
     ) -> SeriesBlock:
         selectors = [Selector(metric, tuple(map(literal, own))) for metric, own in selectors]
         for _ in range(2):  # Retention may have taken the witness, so a second one is tried.
@@ -154,9 +175,8 @@ class RemoteRead:
         thin_ms: int,
     ) -> SeriesBlock:
         # At a scrape a minute, thinning keeps about a quarter.
-        check_size(stream.sample_count // (4 if thin_ms else 1), self._connection.name)
-        if len(self._label_sets) > _MOST_CACHED_LABEL_SETS:
-            self._label_sets = {}
+        samples = stream.sample_count // (4 if thin_ms else 1)
+        check_size(samples, len(stream.series), self._connection.name)
         known = self._label_sets
 
         def labels_of(query: int, encoded: bytes) -> Labels | None:
