@@ -148,11 +148,11 @@ class Cluster:
 
     def _suffix(self, length: int) -> str:
         """Never the same twice, as the API server would refuse a name that is taken."""
-        while True:
-            suffix = "".join(self.rng.choice(list("bcdfghjklmnpqrstvwxz2456789"), length))
-            if suffix not in self._suffixes:
-                self._suffixes.add(suffix)
-                return suffix
+        suffix = "".join(self.rng.choice(list("bcdfghjklmnpqrstvwxz2456789"), length))
+        while suffix in self._suffixes:
+            suffix += "x"
+        self._suffixes.add(suffix)
+        return suffix
 
     def _node(self, number: int, born: int) -> Node:
         ip = f"10.0.{number // 200}.{10 + number % 200}"
