@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from hindsight.analysis.units import HOURS_A_MONTH
-from hindsight.jobs.waste.wording import listed
+from hindsight.jobs.phrases import listed
 
 Row = dict[str, Any]
 
@@ -80,7 +80,7 @@ def _wasted_cost(subject: Subject) -> Iterator[Measure]:
     run, idle = subject.run, subject.total("idle_cost")
     unit = f"{run['currency'] or 'money'} a month"
     if subject.cost_per_hour is None:
-        yield Measure("waste", unit, detail="No nodes with real prices are known.")
+        yield Measure("waste", unit, detail="It takes nodes, each with a real price.")
     elif idle is None or not subject.measured:
         yield Measure("waste", unit, detail="No usage and requests are known.")
     else:

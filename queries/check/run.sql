@@ -4,14 +4,15 @@ WITH run AS (
     FROM runs WHERE run_id = $run_id
 ),
 stored AS (
-    SELECT 'nodes' AS what, start_time, end_time FROM nodes
-    UNION ALL SELECT 'pods', start_time, end_time FROM pods
+    SELECT 'pods' AS what, start_time, end_time FROM pods
     UNION ALL SELECT 'pods', start_time, end_time FROM containers
 ),
 seen AS (
     FROM stored
     UNION ALL  -- What has been pruned since.
-    SELECT unnest(['nodes', 'pods']), window_start, (SELECT min(start_time) FROM stored) FROM run
+    SELECT 'pods', window_start, (SELECT min(start_time) FROM stored) FROM run
+    UNION ALL
+    SELECT 'nodes', start_time, end_time FROM history.node_prices WHERE run_id = $run_id AND set_aside IS NULL
     UNION ALL  -- A container that is known from its usage alone spans its gaps, and the ledger does not.
     SELECT DISTINCT 'ledger', hour, hour + INTERVAL 1 HOUR FROM node_capacity WHERE requested > 0
 ),

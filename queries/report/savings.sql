@@ -4,10 +4,11 @@ SELECT
         SELECT coalesce(sum(greatest(0, ends - greatest(starts, seen_until))), 0) / 3600
         FROM (
             SELECT
-                epoch(greatest(start_time, $window_start)) AS starts,
-                epoch(least(end_time, $window_end)) AS ends,
+                epoch(start_time) AS starts,
+                epoch(end_time) AS ends,
                 max(ends) OVER (ORDER BY starts, ends ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS seen_until
-            FROM nodes
+            FROM history.node_prices  -- `nodes` may have been pruned or added to since.
+            WHERE run_id = $run_id AND set_aside IS NULL
         )
     ) AS hours,
     (SELECT sum(idle_cost) FROM history.team_costs WHERE run_id = $run_id) AS idle_cost,

@@ -5,11 +5,15 @@ import re
 import shutil
 import subprocess
 from contextlib import chdir
+from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
 import pytest
 
+from hindsight.jobs.pull.prune import prune
+from hindsight.jobs.settings import DatabaseSettings
+from hindsight.jobs.warehouse.database import open_warehouse
 from support.browser import figures, table, words
 from support.cli import Hindsight
 from support.outside import program
@@ -104,6 +108,13 @@ def test_the_latest_run_is_published_and_never_an_experiment(periods, twice, rea
     assert figures(read("index.html"))["Cost of the nodes"] == "$11,680 a month"
     assert "No earlier run" in words(read("changes.html"), "main")
     assert twice.value("SELECT count(*) FROM runs") == 3
+
+
+def test_pruning_the_history_changes_no_figure_of_a_kept_run(twice):
+    with open_warehouse(DatabaseSettings(), "update") as warehouse:
+        prune(warehouse, timedelta(days=2))
+    text = twice("report", "--format", "markdown", "--compare").stdout
+    assert "| Cost of the nodes, a month | $11,680 | $5,840 | −50% |" in text
 
 
 def test_pages_of_workloads_that_are_gone_do_not_linger(periods):

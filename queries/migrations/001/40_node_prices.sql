@@ -1,4 +1,4 @@
--- One row per node and price: what it cost in the window, and where the price came from.
+-- One row per node, price and unbroken stretch: what it cost in the window, and where the price came from.
 CREATE TABLE main.node_prices (
     cluster VARCHAR NOT NULL,
     node VARCHAR NOT NULL,
