@@ -158,7 +158,8 @@ def _setting(overview: Overview) -> Iterator[Action]:
         return
     today = headline.four[0]
     worth = row["saving"] * HOURS_A_MONTH / today.hours
-    basis = f"{today.period}, {'at most' if row['saving_is_ceiling'] else 'in a replay'}"
+    is_ceiling = row["saving_is_ceiling"] or overview.results.settings.get("committed-spend")
+    basis = f"{today.period}, {'at most' if is_ceiling else 'in a replay'}"
     after, before = (number(row[f"{each}evictions_per_day"]) for each in ("", "baseline_"))
     yield Action(
         "Tune",

@@ -20,6 +20,7 @@ PARTS = {
     "stranded": ("Stranded", "Unallocated, but another resource ran out first"),
     "reserved": ("Reserved", "Kept for the kubelet and the system"),
 }
+WELL_KNOWN = 0.95  # Less of anything is worth a caveat.
 
 
 class Segment(NamedTuple):
@@ -83,6 +84,11 @@ class Breakdown:
     @property
     def idle(self) -> float | None:
         return None if self.used is None else self.totals["idle"]
+
+    @property
+    def measured(self) -> float:
+        """The share of the requests whose usage is known."""
+        return float(1 - (self.totals["unmeasured"] or 0) / (self.totals["requested"] or 1))
 
     def known(self, part: str) -> float | None:
         """A part's amount; None where the data cannot tell it."""

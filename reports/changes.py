@@ -182,13 +182,11 @@ class Changes:
 def _rates(overview: Overview, priced: bool) -> Iterator[tuple[tuple[str, str], float | None]]:
     costs, hours = overview.costs, overview.costs.savings["hours"]
     if priced and hours:
-        idle, best = costs.savings["idle_cost"], overview.headline.best
+        idle, saving = costs.savings["idle_cost"], overview.headline.saving_per_hour
         scale = HOURS_A_MONTH / hours
         yield ("Cost of the nodes", "a month"), costs.total * scale
         yield ("Idle requests, on paper", "a month"), idle and idle * scale
-        if overview.headline.options:
-            saving = best.row["saving"] * HOURS_A_MONTH / best.hours if best else 0
-            yield ("Can really be saved", "a month"), saving
+        yield ("Can really be saved", "a month"), saving and saving * HOURS_A_MONTH
     if costs.sources and hours:
         yield ("Nodes", "mean"), sum(row["node_hours"] for row in costs.sources) / hours
     for each in overview.leading:

@@ -23,11 +23,12 @@ CAUSES = {
 }
 
 
-def content(results: Results, most_rows: int) -> dict[str, Any]:
+def content(results: Results, node_days: float, most_rows: int) -> dict[str, Any]:
+    """`node_days` is the time in which any node was seen."""
     groups = sorted(results.table("churn_groups"), key=lambda row: -row["removals"])
     return {
         "groups": groups,
-        "figures": _figures(results, groups) if groups else [],
+        "figures": _figures(results, groups, node_days) if groups else [],
         "chart": _chart(results, step_hours(results)),
         "step": timedelta(hours=step_hours(results)),
         "workloads": results.rows("churn_workloads", most=most_rows),
@@ -36,12 +37,11 @@ def content(results: Results, most_rows: int) -> dict[str, Any]:
     }
 
 
-def _figures(results: Results, groups: Sequence[Row]) -> list[Figure]:
+def _figures(results: Results, groups: Sequence[Row], days: float) -> list[Figure]:
     def total(column: str) -> int:
         return sum(row[column] or 0 for row in groups)
 
     def count(label: str, amount: int, note: str) -> Figure:
-        days = (results.end - results.start) / timedelta(days=1)
         daily = f"{number(amount / days)} a day" if days >= 1 else ""
         return Figure(label, f"{amount:,}", "", daily, note, "plain")
 

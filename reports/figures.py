@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from hindsight.analysis.units import GIB
-from hindsight.reports.capacity import Breakdown
+from hindsight.reports.capacity import WELL_KNOWN, Breakdown
 from hindsight.reports.costs import Costs, per_month
 from hindsight.reports.headline import Headline
 from hindsight.reports.results import Results
@@ -31,14 +31,11 @@ class Figure(NamedTuple):
 def figures(
     results: Results, breakdowns: Sequence[Breakdown], costs: Costs, headline: Headline
 ) -> list[Figure]:
-    """The cost, the waste and the saving. `breakdowns` are those of CPU and memory."""
-    idle = _totals(_IDLE, breakdowns, "idle", "It takes both requests and usage.")
-    if idle.tone != "unknown":
-        idle = idle._replace(note=_PAPER, tone="paper")
-        if costs.priced and costs.savings["idle_cost"] is not None:
-            idle = _money(idle, costs.savings["idle_cost"], costs)
+    """The cost, the waste and the saving."""
+    leading = [each for each in breakdowns if each.resource != "gpu"]
+    idle = _idle(leading, costs, has_gpus=len(leading) < len(breakdowns))
     if not costs.sources:
-        used = _totals("Used", breakdowns, "used", "No usage is known.")
+        used = _totals("Used", leading, "used", "No usage is known.")
         nothing = Figure("Cost and saving", note="It takes nodes, and the pods that ran on them.")
         return [used, idle, _targets(results), nothing]
     size = _bill(costs) if costs.priced else _capacity(results, costs)
@@ -60,19 +57,42 @@ def in_money(figure: Figure, amount: float, hours: float, costs: Costs) -> Figur
     return figure._replace(value=costs.money(amount), unit=during)
 
 
+def with_unmeasured(idle: Figure, measured: float) -> Figure:
+    """Requests with no usage may be idle too. `measured` is the share of the others."""
+    if measured >= WELL_KNOWN or idle.tone == "unknown":
+        return idle
+    more = f"maybe more, as {share(1 - measured, 1)} of requests are unmeasured"
+    return idle._replace(second=" · ".join(filter(None, (idle.second, more))))
+
+
+def _idle(breakdowns: Sequence[Breakdown], costs: Costs, *, has_gpus: bool) -> Figure:
+    idle = _totals(_IDLE, breakdowns, "idle", "It takes both requests and usage.")
+    if idle.tone == "unknown":
+        return idle
+    idle = idle._replace(note=_PAPER + " GPUs are not measured." * has_gpus, tone="paper")
+    if costs.priced and costs.savings["idle_cost"] is not None:
+        idle = _money(idle, costs.savings["idle_cost"], costs)
+    return with_unmeasured(idle, min(each.measured for each in breakdowns))
+
+
 def _replayed(results: Results, costs: Costs, headline: Headline) -> Figure:
     if (best := headline.best) is None:
         return _with_no_replayed_saving(results, costs, headline)
     bound = "at most " * best.row["saving_is_ceiling"]
     note = f"{best.how}, in a replay, with {best.evictions}."
     figure = Figure(_REAL, note=note, tone="saving")
+    whole = "the cost" if best.priced else "those that ran"
     if not headline.is_checked:
         figure = Figure(_REAL, note=f"{note} History does not bear the replay out.", tone="plain")
-    if not costs.priced:
-        second = f"{bound}{share(best.gain, 1)} of those that ran"
+        whole = "a rough replay’s total"
+    if not best.priced:
+        second = f"{bound}{share(best.gain, 1)} of {whole}"
         return figure._replace(value=number(best.freed), unit="node-hours", second=second)
-    figure = figure._replace(second=f"{bound}{share(best.gain, 1)} of the cost")
-    return in_money(figure, best.row["saving"], best.hours, costs)
+    if best.committed > 0:
+        paid = f"It frees {best.money(best.committed)} more, which is committed spend."
+        figure = figure._replace(note=f"{figure.note} {paid}")
+    figure = figure._replace(second=f"{bound}{share(best.cash, best.today['cost'])} of {whole}")
+    return in_money(figure, best.cash, best.hours, costs)
 
 
 def _with_no_replayed_saving(results: Results, costs: Costs, headline: Headline) -> Figure:
@@ -114,7 +134,7 @@ def _totals(label: str, breakdowns: Sequence[Breakdown], name: str, why_unknown:
 def _targets(results: Results) -> Figure:
     sizes = {"cpu": 1000, "memory": GIB}
     amounts = {r["resource"]: r["target"] / sizes[r["resource"]] for r in results.rows("targets")}
-    figure = _both("VPA would request", amounts, UNITS, "No running container has samples.")
+    figure = _both("VPA would request", amounts, UNITS, "No running container has a target.")
     return figure._replace(note=figure.note or "For the pods that ran at the window’s end.")
 
 
@@ -161,10 +181,11 @@ def _saving(results: Results, costs: Costs, *, recommended: bool) -> Figure:
         per, unit = (savings["hours"], "nodes") if costs.brief else (1, "node-hours")
         second = f"{share(freed, savings['node_hours'])} of those that ran"
         return figure._replace(value=number(freed / per), unit=unit, second=second)
-    if results.settings.get("committed-spend"):
-        cash = share(savings[f"{prefix}cash_saving"], saving) if saving else "none"
-        figure = figure._replace(note=f"{note} Given your committed spend, {cash} of it is cash.")
-    return _money(figure, abs(saving), costs)
+    figure = _money(figure, abs(saving), costs)
+    if results.settings.get("committed-spend") and saving:
+        cash = f"{share(savings[f'{prefix}cash_saving'], saving)} of it is cash, the rest committed"
+        return figure._replace(second=f"{figure.second} · {cash}")
+    return figure
 
 
 def _why_unpacked(results: Results, costs: Costs) -> str:

@@ -32,6 +32,17 @@ class Scenario:
     row: Row
     today: Row
     costs: Costs
+    committed: float  # The part of its saving that the committed spend pays for anyway.
+
+    @property
+    def priced(self) -> bool:
+        """The replay's own days may lack the prices that the whole window has."""
+        return self.costs.priced and self.today["cost"] is not None
+
+    @property
+    def cash(self) -> float:
+        """What leaves the bill. Only if it is `priced`, and has a `gain`."""
+        return round(float(self.row["saving"] - self.committed), 6)
 
     @property
     def name(self) -> str:
@@ -54,7 +65,7 @@ class Scenario:
     @property
     def gain(self) -> float | None:
         """What it saves, as a share of today."""
-        if self.costs.priced:
+        if self.priced:
             gain: float | None = self.row["saving_share"]
             return gain
         return None if self.freed is None else self.freed / (self.today["node_hours"] or 1)
@@ -65,7 +76,7 @@ class Scenario:
 
     @property
     def period(self) -> str:
-        is_monthly = self.costs.priced and per_month(0, self.hours) is not None
+        is_monthly = self.priced and per_month(0, self.hours) is not None
         return "a month" if is_monthly else f"in {self.duration}"
 
     def money(self, amount: float | None) -> str:
@@ -75,7 +86,7 @@ class Scenario:
 
     @property
     def size(self) -> str:
-        if self.costs.priced:
+        if self.priced:
             return self.money(self.row["cost"])
         return UNKNOWN if self.freed is None else f"{number(self.row['node_hours'])} node-hours"
 
@@ -109,10 +120,24 @@ def _daily(count: int, hours: float) -> str:
     return number(round(rate, 1) if rate >= 1 else rate)
 
 
+def _committed(results: Results, rows: list[Row]) -> dict[str, float]:
+    """By figure."""
+    if not (rows and (per_hour := results.settings.get("committed-spend"))):
+        return {}
+    above = {row["scenario"]: row["cost"] for row in results.rows("replay_cash", per_hour=per_hour)}
+    today = above.get(rows[0]["scenario"], 0)
+    return {
+        row["figure"]: round(row["saving"] - (today - above.get(row["scenario"], 0)), 9)
+        for row in rows
+        if row["saving"] is not None
+    }
+
+
 class Headline:
     def __init__(self, results: Results, costs: Costs) -> None:
         rows = results.table("headline")
-        self.all = [Scenario(row, rows[0], costs) for row in rows]
+        committed = _committed(results, rows)
+        self.all = [Scenario(row, rows[0], costs, committed.get(row["figure"], 0)) for row in rows]
         self.four = [each for each in self.all if each.row["figure"] in _FOUR]
         self.options = [each for each in self.four[1:] if each.gain is not None]
         self.calibration = next(iter(results.table("replay_calibration")), None)
@@ -125,10 +150,17 @@ class Headline:
         return max(saving, key=lambda each: round(each.gain or 0, 9), default=None)
 
     @property
+    def saving_per_hour(self) -> float | None:
+        """The money that can really be saved."""
+        if not (self.options and self.options[0].priced):
+            return None
+        return best.cash / best.hours if (best := self.best) else 0
+
+    @property
     def right_sized(self) -> Scenario | None:
         """Only if the way from its paper saving to its real one is known, in real money."""
         known = (each for each in self.four if all(each.row[part] is not None for part in GAP))
-        return next((each for each in known if each.costs.priced), None)
+        return next((each for each in known if each.priced), None)
 
     @property
     def is_checked(self) -> bool:
@@ -144,10 +176,13 @@ class Headline:
         worst = max(abs(row["node_hours_error"]), abs(row["cost_error"] or 0))
         text = f"{share(worst, 1)} off what really happened"
         if not self.is_checked:
+            if worst <= _CLOSE:
+                launches = row["nodes_launched"], row["observed_nodes_launched"]
+                text = "It launches {:,} nodes where history has {:,}".format(*launches)
             return f"{text}, so its savings are rough.", False
         doubts = []
-        if abs(launches := row["launches_error"] or 0) > _CLOSE:
-            doubts.append(f"Its launches are {share(abs(launches), 1)} off, so its churn is rough.")
+        if (error := abs(row["launches_error"] or 0)) > _CLOSE:
+            doubts.append(f"Its launches are {share(error, 1)} off, so its churn is rough.")
         if any(each.row["saving_is_ceiling"] for each in self.options):
             doubts.append("Some constraints are unseen, so savings are a ceiling.")
         return " ".join([f"{text}.", *doubts]), not doubts

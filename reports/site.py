@@ -117,7 +117,7 @@ class Site:
                 "findings": results.rows("findings", most=_MOST_ASIDES),
             },
         )
-        yield "churn", churn.content(results, _MOST_ROWS)
+        yield "churn", churn.content(results, costs.savings["hours"] / 24, _MOST_ROWS)
         yield "sweep", self._sweep()
         yield "backtests", self._backtests()
         yield "forecast", {"forecasts": self._forecasts}

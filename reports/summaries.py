@@ -26,6 +26,8 @@ def terminal_summary(overview: Overview, changes: Changes | None = None) -> str:
     if overview.headline.options:
         lines += ["", f"In a replay, {overview.headline.four[0].period}:"]
         lines += aligned(_scenarios(overview))
+    if doubts := [(each.topic, each.text) for each in overview.caveats if not each.sound]:
+        lines += ["", "Before you trust this:", *aligned(doubts)]
     if changes:
         lines += ["", f"Against run {changes.rival_id}:"]
         lines += aligned(_side_by_side(changes))
@@ -99,8 +101,8 @@ def _scenarios(overview: Overview) -> Iterator[tuple[str, ...]]:
     for each in overview.headline.four:
         yield each.name, each.size, each.change, each.churn or each.row["note"]
     if paper := overview.headline.right_sized:
-        saving, real = (paper.money(paper.row[name]) for name in ("paper_saving", "saving"))
-        yield "Saving on paper", saving, "", f"of which right-sizing saves {real}, as nodes go"
+        saving, real = paper.money(paper.row["paper_saving"]), paper.money(paper.cash)
+        yield "Saving on paper", saving, "", f"right-sizing really saves {real}, as nodes go"
 
 
 def _side_by_side(changes: Changes) -> Iterator[tuple[str, ...]]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from hindsight.analysis.units import GIB, plural
 from hindsight.reports.costs import Costs
-from hindsight.reports.figures import Figure, in_money
+from hindsight.reports.figures import Figure, in_money, with_unmeasured
 from hindsight.reports.results import Row
 from hindsight.reports.slug import slug
 from hindsight.reports.wording import number, share
@@ -35,7 +35,8 @@ class Team:
 
     def figures(self, costs: Costs, kills_are_known: bool) -> list[Figure]:
         at_risk = self._at_risk() if kills_are_known else self._at_risk()._replace(second="")
-        return [self._cost(costs), self._idle(costs), self._saving(costs), at_risk]
+        idle = with_unmeasured(self._idle(costs), 1 - self.totals.get("unmeasured_share", 0))
+        return [self._cost(costs), idle, self._saving(costs), at_risk]
 
     def _cost(self, costs: Costs) -> Figure:
         if not (costs.priced and self.totals.get("total_cost") is not None):

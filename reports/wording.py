@@ -7,6 +7,7 @@ from hindsight.analysis.units import GIB, MIB, format_amount, format_instant, pl
 
 UNKNOWN = "–"
 RESOURCE_NAMES = {"cpu": "CPU", "memory": "Memory", "gpu": "GPU"}
+IN_A_SENTENCE = RESOURCE_NAMES | {"memory": "memory"}
 UNITS = {"cpu": "cores", "memory": "GiB", "gpu": "GPUs"}
 HOUR_UNITS = {"cpu": "core-hours", "memory": "GiB-hours", "gpu": "GPU-hours"}
 

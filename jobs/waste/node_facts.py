@@ -35,7 +35,7 @@ def prepare_nodes(run: Run, prices: PriceSettings, startup_taints: Collection[st
         log.warning(
             f"No node group is known for {plural(ungrouped, 'node')}, so groups are inferred from "
             f"shape and taints. To see the real ones, start kube-state-metrics with "
-            f"{NODE_LABELS_FLAG}, or run `hindsight snapshot`."
+            f"{NODE_LABELS_FLAG}, run `hindsight snapshot`, or import nodes with node_group."
         )
 
 

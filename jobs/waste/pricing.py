@@ -10,9 +10,11 @@ from hindsight.analysis.capacity.rates import RATES_DATE
 from hindsight.analysis.units import plural
 from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.warehouse.database import Warehouse
 from hindsight.jobs.waste.price_settings import PriceSettings
-from hindsight.jobs.waste.wording import NODE_LABELS_FLAG, listed
+from hindsight.jobs.waste.wording import NODE_LABELS_FLAG
+from hindsight.reports.stages import NO_SPOT_PRICE
 
 # OpenCost's defaults, in US dollars an hour for a core, a GiB and a GPU.
 _DEFAULT_RATES = {"cpu": 0.031611, "memory": 0.004237, "gpu": 0.95}
@@ -120,7 +122,7 @@ def warn_of_prices(summary: Summary, settings: PriceSettings) -> None:
     spot = sum(row["without_spot_price"] for name, row in summary.items() if name)
     if spot and settings.spot_discount is None:
         log.warning(
-            f"No spot price is known for {plural(spot, 'spot node')}, so the on-demand price is "
+            f"{NO_SPOT_PRICE} for {plural(spot, 'spot node')}, so the on-demand price is "
             "used, which overstates the cost. Give --spot-discount, or import prices with "
             "capacity_type spot."
         )
@@ -135,7 +137,8 @@ def _assumed_warning(assumed: dict[str, Any], settings: PriceSettings) -> str:
         causes.append(f"no price is known for {listed(assumed['instance_types'])}")
     if assumed["without_type"]:
         causes.append(
-            f"instance types are unknown (start kube-state-metrics with {NODE_LABELS_FLAG})"
+            f"instance types are unknown (start kube-state-metrics with {NODE_LABELS_FLAG}, or "
+            "import nodes with instance_type)"
         )
     return (
         f"The cost of {nodes} is assumed from a default flat rate, and is no real bill: "

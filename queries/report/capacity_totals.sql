@@ -17,6 +17,8 @@ hourly AS (
         hour,
         max(weight * coalesce(node_hours, covered_hours)) AS hours,
         max(weight < 1)::INTEGER AS cut_hours,
+        if(sum(weighted.used) > 0 OR sum(weighted.idle) > 0, hours, 0) AS measured_hours,
+        if(sum(weighted.pod_hours) = 0, hours, 0) AS podless_hours,
         sum(weight * COLUMNS([
             'capacity', 'reserved', 'requested', 'used', 'idle', 'burst', 'unmeasured', 'unallocated',
             'stranded', 'daemonset_requested', 'unschedulable', 'node_hours', 'cordoned_hours',

@@ -16,7 +16,12 @@ totals AS (
         sum(allocated) FILTER (resource = 'cpu') AS cpu_allocated,
         sum(idle) FILTER (resource = 'cpu') AS cpu_idle,
         sum(allocated) FILTER (resource = 'memory') AS memory_allocated,
-        sum(idle) FILTER (resource = 'memory') AS memory_idle
+        sum(idle) FILTER (resource = 'memory') AS memory_idle,
+        greatest(
+            sum(unmeasured) FILTER (resource = 'cpu') / nullif(sum(requested) FILTER (resource = 'cpu'), 0),
+            sum(unmeasured) FILTER (resource = 'memory') / nullif(sum(requested) FILTER (resource = 'memory'), 0),
+            0
+        ) AS unmeasured_share
     FROM measured
     GROUP BY ALL
 )

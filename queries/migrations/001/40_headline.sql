@@ -7,7 +7,7 @@ CREATE TABLE main.headline (
     start_time TIMESTAMPTZ NOT NULL,  -- The first instant replayed.
     end_time TIMESTAMPTZ NOT NULL,  -- Where the replay ends, not included.
     cost DOUBLE,  -- Of the nodes over that time; NULL if none has a price, or prices are only assumed.
-    saving DOUBLE,  -- Today's cost less this one; negative if it costs more.
+    saving DOUBLE,  -- Today's cost less this one; negative if it costs more. Committed spend is not taken off.
     saving_share DOUBLE,  -- As a share of today's cost.
     currency VARCHAR NOT NULL,  -- Of all money in the row.
     node_hours DOUBLE,  -- As in `replays`.
