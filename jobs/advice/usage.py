@@ -46,6 +46,8 @@ class Usage:
                 self._add(rows.fetchnumpy())
             starts = warehouse.execute("advice/starts", start_us=start_us, end_us=end_us, **_STARTS)
             self.starts: dict[int, tuple[float, bool]] = {r[0]: r[1:] for r in starts.fetchall()}
+        recent = {"start_us": max(start_us, end_us - RECENT_US), "end_us": end_us}
+        self._running = dict(warehouse.execute("advice/running_shares", **recent).fetchall())
 
     def _add(self, rows: Mapping[str, Any]) -> None:
         ids = rows["container_id"]
@@ -82,14 +84,16 @@ class Usage:
         return first_us, max(first_us, last_us)
 
     def replicas(self, container_id: int, *, intermittent: bool) -> float | None:
-        """The recent mean. An hour with no sample is a gap, unless its pods come and go."""
+        """The recent mean. Time with no sample is a gap, unless it is a job or was scaled to 0."""
         recent_hour = (self.end_us - RECENT_US) // HOUR_US + 1
         if intermittent:
             since_us = max(recent_hour * HOUR_US, self.span(container_id, "cpu", "memory")[0])
             held_us = int(self._recent_us[container_id])
             return round(held_us / (self.end_us - since_us), 4) if held_us else None
         pods = self.hourly("pods", container_id)[max(0, recent_hour - 24 * self.first_day) :]
-        return round(float(np.nanmean(pods)), 2) if np.isfinite(pods).any() else None
+        if not np.isfinite(pods).any():
+            return None
+        return round(float(np.nanmean(pods) * self._running.get(container_id, 1)), 2)
 
     def cpu_percentiles(self, container_ids: Sequence[int]) -> dict[int, float]:
         """KRR's request, in millicores."""
