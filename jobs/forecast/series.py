@@ -10,8 +10,8 @@ import pyarrow as pa
 from hindsight.analysis.learning.forecast import WEEK
 from hindsight.jobs.console import log
 from hindsight.jobs.forecast.limits import Key, Limit, read_limits
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.warehouse.runs import Run
-from hindsight.jobs.waste.wording import listed
 
 LEAST_HOURS = 20
 _MOST_DAYS = 182
@@ -26,7 +26,7 @@ _MEANS = {
     "memory_used": _NO_USAGE,
     "gpu_requested": None,
     "nodes": "No nodes are known.",
-    "cost": "No prices are known: import some, or give --cpu-price and --memory-price.",
+    "cost": "No prices are known, or too few: import them, or give --cpu-price and --memory-price.",
 }
 
 

@@ -24,7 +24,13 @@ amounts AS (
         sum(used) FILTER (resource = 'memory') AS memory_used,
         sum(requested) FILTER (resource = 'gpu') AS gpu_requested,
         sum(node_hours) FILTER (resource = 'cpu') AS nodes,
-        if(bool_or(price_source <> 'assumed'), 24 * sum(cost) FILTER (stored.currency = today.currency), NULL) AS cost,
+        -- As in the report, a tenth of the cluster's cost may be assumed.
+        if(
+            bool_or(price_source <> 'assumed')
+                AND (scope <> 'cluster' OR sum(if(price_source = 'assumed', stored.cost, 0)) <= 0.1 * sum(stored.cost)),
+            24 * sum(stored.cost) FILTER (stored.currency = today.currency),
+            NULL
+        ) AS cost,
         sum(capacity) FILTER (resource = 'cpu') AS cpu_capacity,
         sum(capacity) FILTER (resource = 'memory') AS memory_capacity,
         sum(capacity - reserved) FILTER (resource = 'cpu') AS cpu_allocatable,

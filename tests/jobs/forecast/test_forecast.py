@@ -100,6 +100,16 @@ def test_a_hole_in_the_history_is_no_drop_in_usage(hindsight):
     assert "no UTC day is known" in hindsight.error("forecast", "--since", "6h")
 
 
+def test_a_cost_that_is_mostly_assumed_is_not_forecast(hindsight):
+    cluster = Cluster(hindsight)
+    cluster.node("known", end=DAY, instance_type="m5.xlarge")
+    cluster.node("odd", end=DAY, instance_type="home-made")
+    cluster.load()
+    cost = only(hindsight.rows("forecast"), scope="cluster", metric="cost", horizon_days=30)
+    assert cost["current"] is None
+    assert "too few" in cost["note"]
+
+
 @pytest.mark.parametrize("growth", ["lots", "20", "-150%", "20%@someday"])
 def test_a_growth_that_makes_no_sense_is_refused(hindsight, growth):
     assert "write" in hindsight.error("forecast", f"--growth={growth}").lower()
