@@ -5,7 +5,8 @@
 SELECT team, namespace, workload, container, replicas,
     format_amount(resource, current_request) AS request,
     format_amount(resource, target) AS vpa_target,
-    format_amount(resource, (current_request - target) * replicas) AS excess
+    format_amount(resource, (current_request - target) * replicas) AS excess,
+    low_confidence
 FROM recommendations
 WHERE resource = $resource AND team GLOB $team AND reason <> 'no-samples' AND replicas > 0 AND current_request > target
 ORDER BY (current_request - target) * replicas DESC, namespace, workload, container
