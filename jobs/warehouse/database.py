@@ -19,6 +19,8 @@ Access = Literal["read", "update", "create"]
 
 # Attached under a fixed name, since a file called history.duckdb would shadow that schema.
 _SESSION = "USE hindsight; SET TimeZone = 'UTC'; SET enable_progress_bar = false"
+# DuckDB would write its newest format, which the oldest version that we accept might not open.
+_NEW = "STORAGE_VERSION 'v2.0.0'"
 
 
 class Locked(InputError):
@@ -158,7 +160,7 @@ def _create(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
         draft = Path(folder, "new")
-        with explained(path), _attach(draft, read_only=False) as connection:
+        with explained(path), _attach(draft, _NEW) as connection:
             migrations.upgrade(connection, path)
         try:
             path.hardlink_to(draft)  # Unlike a rename, it never replaces another command's file.
@@ -168,7 +170,8 @@ def _create(path: Path) -> None:
 
 
 def _connect(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
-    connection = _attach(path, read_only=read_only)
+    options = ["READ_ONLY"] * read_only
+    connection = _attach(path, *options)
     try:
         version = migrations.stored_version(connection, path)
     except BaseException:
@@ -177,18 +180,18 @@ def _connect(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
     if version == migrations.latest_version():
         return connection
     connection.close()
-    with _attach(path, read_only=False) as writable:
+    with _attach(path) as writable:
         migrations.upgrade(writable, path)
-    return _attach(path, read_only=read_only)
+    return _attach(path, *options)
 
 
-def _attach(path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
+def _attach(path: Path, *options: str) -> duckdb.DuckDBPyConnection:
     path = path.absolute()
     connection = duckdb.connect(
         config={"temp_directory": f"{path}.tmp", "autoinstall_known_extensions": False}
     )
-    options = "TYPE duckdb, READ_ONLY" if read_only else "TYPE duckdb"
-    connection.execute(f"ATTACH {queries.literal(str(path))} AS hindsight ({options})")
+    how = ", ".join(["TYPE duckdb", *options])
+    connection.execute(f"ATTACH {queries.literal(str(path))} AS hindsight ({how})")
     return connection.execute(_SESSION)
 
 

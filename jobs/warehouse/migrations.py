@@ -65,7 +65,8 @@ def upgrade(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         except (duckdb.ProgrammingError, duckdb.IntegrityError, duckdb.DataError) as error:
             raise InternalError(
                 f"{path} could not be upgraded to format version {version}, and keeps all that it "
-                f"held: {str(error).splitlines()[0]}. This is a fault in hindsight: please report it."
+                f"held: {str(error).splitlines()[0]}. This is a fault in hindsight: please "
+                "report it."
             ) from None
         connection.execute(f"UPDATE _store.database SET format_version = {version}")
         connection.commit()

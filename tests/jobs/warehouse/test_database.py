@@ -1,5 +1,6 @@
 """The file: its format, its dictionary, and what can go wrong with it."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from hindsight.jobs.sources.files.saved import saved_files
 from hindsight.jobs.sources.files.settings import FileSettings
 from hindsight.jobs.warehouse import migrations
 from hindsight.jobs.warehouse.database import open_warehouse
+from support.outside import ROOT
 
 USAGE = """
     timestamp,namespace,workload_kind,workload,pod,container,cpu_cores,memory_bytes
@@ -41,6 +43,13 @@ def test_every_public_table_and_column_has_a_comment_and_a_cluster(hindsight):
     )
     assert {"usage", "pods", "nodes", "runs"} <= {name for name, _ in tables}
     assert [name for name, columns in tables if "cluster" not in columns] == []
+
+
+def test_the_oldest_duckdb_that_we_accept_can_open_a_new_file(hindsight):
+    hindsight.load("usage", USAGE)
+    (oldest,) = re.findall(r'"duckdb>=(\d+)', (ROOT / "pyproject.toml").read_text())
+    stored = "SELECT max(tags['storage_version']) FROM duckdb_databases()"
+    assert hindsight.value(stored) == f"v{oldest}.0.0+"
 
 
 def test_a_newer_format_is_refused_by_name_and_left_alone(hindsight):
