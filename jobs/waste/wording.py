@@ -1,11 +1,8 @@
 """Phrases that the audit's warnings and findings share."""
 
 from hindsight.analysis.units import MIB, plural
-from hindsight.jobs.phrases import listed as listed
 
 NODE_LABELS_FLAG = "--metric-labels-allowlist=nodes=[*]"
-
-
 RESOURCE_NAMES = ("cpu", "memory", "gpu", "pods")
 
 
