@@ -206,6 +206,9 @@ class _Feeder:
     def _note_peaks(self, events: Records, outcomes: Records) -> None:
         """A later peak of the same window replaces an earlier one."""
         noted = np.flatnonzero(self._watched[events["track"]] & (outcomes["peak_bytes"] >= 0))
+        noted = noted[np.argsort(events["track"][noted], kind="stable")]
+        windows = events["track"][noted], outcomes["window_end_us"][noted]
+        noted = noted[np.diff(windows, append=-1).any(axis=0)]  # The last of each.
         events, outcomes = events[noted], outcomes[noted]
         columns = (
             events["track"],
@@ -215,7 +218,5 @@ class _Feeder:
             events["is_oom"],
             outcomes["used_bytes"],
         )
-        latest = {
-            row[:2]: row for row in zip(*(column.tolist() for column in columns), strict=True)
-        }
-        self.peaks.update({key: Peak(*row) for key, row in latest.items()})
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        self.peaks.update({row[:2]: Peak(*row) for row in rows})
