@@ -7,7 +7,7 @@ from hindsight.jobs.report_settings import RunChoice
 from hindsight.jobs.settings import DatabaseSettings, OutputSettings
 
 
-@flags.command("check")
+@flags.command("check", without=["keep_runs"])
 def command(
     settings: CheckSettings, choice: RunChoice, database: DatabaseSettings, output: OutputSettings
 ) -> None:
@@ -34,7 +34,8 @@ def _all_clusters(shared: Values, members: dict[str, Values]) -> None:
     for name, values in members.items():
         try:
             with command.arguments(values) as given:
-                verdicts += check(given["database"], given["choice"].run, given["settings"])
+                own = check(given["database"], given["choice"].run, given["settings"])
+            verdicts += [verdict._replace(cluster=name) for verdict in own]
         except HindsightError as error:
             verdicts.append(Verdict("run", None, "all", "unknown", detail=str(error), cluster=name))
     conclude(verdicts, shared["junit"], shared["format"])

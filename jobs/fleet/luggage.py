@@ -1,5 +1,7 @@
 """Carry a cluster's files to a worker that shares no disk with us, and its results back."""
 
+import os
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -74,11 +76,21 @@ def put_back(values: Values, results: Results, state_when_sent: object) -> None:
             raise InputError(
                 f"another command changed {db} meanwhile, so this run was not stored. Run it again."
             )
-        db.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=f".{db.name}.", dir=db.parent) as aside:
-            Path(aside, "new").write_bytes(results.database)
-            Path(aside, "new").replace(db)
+        _replace(db.resolve(), results.database)
     if results.report:
         with folder.publishing(values["out"]) as draft:
             for name in results.report.keys() - {folder.LISTING}:
                 draft.path(name).write_bytes(results.report[name])
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """Whole or not at all, even if the machine stops."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as aside:
+        with (new := Path(aside, "new")).open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, new)
+        new.replace(path)

@@ -3,17 +3,16 @@
 import io
 import threading
 from contextlib import redirect_stdout
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hindsight.jobs.commands.run import command
-from hindsight.jobs.console import as_known
-from hindsight.jobs.errors import HindsightError, as_failure
 from hindsight.jobs.fleet import luggage
+from hindsight.jobs.fleet.accounts import Account, plainly
 from hindsight.jobs.fleet.members import Values
 from hindsight.jobs.run import publish_run
 from hindsight.jobs.warehouse.database import open_warehouse
-from hindsight.reports.fleet import Standing, standing_of
+from hindsight.reports.fleet import standing_of
 from hindsight.reports.results import Results
 
 # A run records all warnings of its process, so the threads of one worker take turns.
@@ -27,23 +26,12 @@ class Assignment:
     files: dict[Path, bytes | None] | None = field(default=None, repr=False)  # If they travel.
 
 
-@dataclass(frozen=True)
-class Account:
-    standing: Standing
-    failure: HindsightError | None = None
-    results: luggage.Results = field(default_factory=luggage.Results)
-
-    @classmethod
-    def failed(cls, name: str, error: HindsightError) -> "Account":
-        return cls(Standing.failed(name, str(error)), error)
-
-
-def run_member(task: Assignment) -> Account:
+def run_member(task: Assignment) -> tuple[Account, luggage.Results]:
     with _ONE_AT_A_TIME, redirect_stdout(io.StringIO()):
         if task.files is None:
-            return _run(task.name, task.values)
+            return _run(task.name, task.values), luggage.Results()
         with luggage.unpacked(task.values, task.files) as values:
-            return replace(_run(task.name, values), results=luggage.collect(values))
+            return _run(task.name, values), luggage.collect(values)
 
 
 def _run(name: str, values: Values) -> Account:
@@ -51,7 +39,7 @@ def _run(name: str, values: Values) -> Account:
         with command.arguments(values) as given:
             run_id, failure = publish_run(given["database"], given["stages"], given["report"].out)
             with open_warehouse(given["database"], "read") as warehouse:
-                return Account(standing_of(name, Results(warehouse.rows, run_id)), failure)
+                standing = standing_of(name, Results(warehouse.rows, run_id))
+            return Account(standing, failure and plainly(failure))
     except Exception as fault:
-        error = as_failure(fault)
-        return Account.failed(name, type(error)(as_known(str(error))))
+        return Account.failed(name, fault)

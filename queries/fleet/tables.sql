@@ -3,6 +3,7 @@ CREATE TABLE fleet_clusters (
     cluster VARCHAR NOT NULL,
     status VARCHAR NOT NULL,
     problem VARCHAR,
+    caveats VARCHAR[] NOT NULL,
     run_id BIGINT,
     window_start TIMESTAMPTZ,
     window_end TIMESTAMPTZ,
