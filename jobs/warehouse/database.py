@@ -192,7 +192,7 @@ def _attach(path: Path, *options: str) -> duckdb.DuckDBPyConnection:
     )
     how = ", ".join(["TYPE duckdb", *options])
     connection.execute(f"ATTACH {queries.literal(str(path))} AS hindsight ({how})")
-    return connection.execute(_SESSION)
+    return connection.execute(_SESSION).execute(queries.load("warehouse/steady_sum"))
 
 
 def _check_cluster(warehouse: Warehouse, *, may_name: bool) -> None:
@@ -202,7 +202,7 @@ def _check_cluster(warehouse: Warehouse, *, may_name: bool) -> None:
     if (held := warehouse.cluster) != asked:
         raise InputError(
             f"{warehouse.settings.db} holds cluster {held}, not {asked}. "
-            "A database holds one cluster: give each its own --db."
+            f"Set --cluster to {held}, or give each cluster its own --db."
         )
     if may_name:
         warehouse.execute("warehouse/name_cluster", name=asked)
