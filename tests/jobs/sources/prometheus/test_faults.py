@@ -260,6 +260,7 @@ def test_a_reply_over_the_cap_asks_for_a_split(proxy, compress):
 @pytest.mark.parametrize("transport", ["remote-read", "range"])
 def test_too_many_samples_ask_for_a_split(proxy, transport, monkeypatch):
     monkeypatch.setattr(blocks, "_MOST_SAMPLES", 239)
+    monkeypatch.setattr(blocks, "_MOST_SAMPLES_PER_SERIES", 0)
     with pytest.raises(TooLarge, match="over 239 samples"):
         read(proxy.url, transport=transport)
 
