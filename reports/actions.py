@@ -98,7 +98,7 @@ def _paper(
     sizes = [(cores, "cores"), (memory and memory / GIB, "GiB")]
     known = [f"{number(size)} {unit}" for size, unit in sizes if size]
     if not known:
-        return ("None", "", 0) if 0 in (cores, memory) else ("Unknown", "no request is known", 0)
+        return ("None", "", 0) if 0 in (cores, memory) else ("Unknown", "with no request", 0)
     worth = 0 if costs.priced else (cores or 0) + (memory or 0) / 4 / GIB
     return known[0], "".join(f"and {each} " for each in known[1:]) + "of requests", worth
 

@@ -142,7 +142,7 @@ def _judged(limit: Limit, measure: Measure) -> Verdict:
         if excess > _ROUNDING:
             status = "fail"
         elif excess + measure.hidden > _ROUNDING:
-            detail = f"Some usage is unknown, so it could be up to {value + measure.hidden:,.4g}."
+            detail = f"Some data is missing, so it could be up to {value + measure.hidden:,.4g}."
         else:
             status, detail = "pass", ""
     return Verdict(

@@ -17,7 +17,7 @@ class Measure(NamedTuple):
     what: str
     unit: str
     value: float | None = None
-    hidden: float = 0  # How much higher it could be, because some usage is unknown.
+    hidden: float = 0  # How much higher it could be, because some data is missing.
     detail: str = ""  # Who is behind the value, or why there is none.
 
 
@@ -85,7 +85,7 @@ def _wasted_cost(subject: Subject) -> Iterator[Measure]:
         yield Measure("waste", unit, detail="No usage and requests are known.")
     else:
         wasted = idle + (0 if subject.team else max(run["unallocated_cost"] or 0, 0))
-        scale, hidden = HOURS_A_MONTH / run["hours_of_nodes"], subject.total("unmeasured_cost") or 0
+        scale, hidden = HOURS_A_MONTH / run["hours_of_nodes"], subject.total("unknown_cost") or 0
         yield Measure("waste", unit, wasted * scale, hidden * scale, subject.largest("idle_cost"))
 
 

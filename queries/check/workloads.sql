@@ -1,5 +1,14 @@
 -- One row per workload and team of a run, with all that the checks add up. NULL is unknown.
-WITH charged AS (
+WITH rated AS (
+    SELECT
+        *,
+        -- For requests on no known node, which have no cost.
+        sum(cost) OVER run / nullif(sum(requested + burst) FILTER (cost IS NOT NULL) OVER run, 0) AS mean_rate
+    FROM history.workload_costs
+    WHERE run_id = $run_id
+    WINDOW run AS (PARTITION BY resource)
+),
+charged AS (
     SELECT
         namespace, workload_kind, workload, team,
         bool_or(shared) AS shared,
@@ -12,9 +21,9 @@ WITH charged AS (
         coalesce(sum(used) > 0 OR sum(idle) > 0, false) AS measured,
         sum(cost) AS cost,
         sum(idle_cost) AS idle_cost,
-        sum(cost * unmeasured / nullif(requested + burst, 0)) FILTER (resource <> 'gpu') AS unmeasured_cost
-    FROM history.workload_costs
-    WHERE run_id = $run_id
+        sum(coalesce(cost * unmeasured / nullif(requested + burst, 0), mean_rate * (idle + unmeasured)))
+            FILTER (resource <> 'gpu') AS unknown_cost
+    FROM rated
     GROUP BY ALL
 ),
 advised AS (

@@ -17,6 +17,7 @@ def test_the_terminal_and_a_teams_page_say_what_the_figures_lack(hindsight, read
     cluster.pod("edge/proxy-1", (0.5, 1), "fargate-1", end=240)
     cluster.usage("web-1", (1, 1), range(120, 150), (3, 2))
     cluster.usage("lab/stray-1", (1, 1), range(60), (2, 2))
+    cluster.usage("shop/stray-1", (0, 0), range(60), (0, 8))
     cluster.load()
     printed = " ".join(hindsight("run", *RATES, "--no-sweep", "--no-packing").stdout.split())
     # Of 10 core-hours requested, 6 are on the node, 2 on no node and 2 on Fargate.
@@ -29,6 +30,9 @@ def test_the_terminal_and_a_teams_page_say_what_the_figures_lack(hindsight, read
         "20% of their CPU is on Fargate",
     ):
         assert sentence in printed
+    # Shop idles 1.125 in 4 hours, and may idle 5.25 more. Its 8 GiB-hours on no node would cost 2.
+    checked = hindsight("check", "--max-wasted-cost", f"shop={7 * 730 / 4}", "--min-coverage=0", code=1)
+    assert "could be up to 1,528" in " ".join(checked.stdout.split())
     assert "75% of requests are unmeasured" in words(read("out/teams/shop.html"), ".figures")
     assert "unmeasured" not in words(read("out/teams/lab.html"), ".figures")
 
