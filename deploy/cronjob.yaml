@@ -17,6 +17,8 @@ metadata:
   namespace: hindsight
 data:
   hindsight.toml: |
+    memory-limit = "4GB"  # Within the container's limit, below.
+
     [run]
     since = "14d"
     keep = "90d"

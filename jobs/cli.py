@@ -47,6 +47,12 @@ class _Commands(click.Group):
         command: click.Command = module.command
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each one's whole first line, which click would cut short."""
+        helps = {name: str(self.get_command(ctx, name).help) for name in _COMMANDS}
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, text.partition("\n")[0]) for name, text in helps.items()])
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """--config may also stand among the command's own flags."""
         for start, word in enumerate(args):

@@ -53,6 +53,17 @@ class _Parsed(click.ParamType):  # type: ignore[type-arg]
 class _Text(click.types.StringParamType):
     envvar_list_splitter = "\n"  # A repeated flag's values may hold spaces, as headers do.
 
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        text = str(value)
+        try:
+            text.encode()
+        except UnicodeError:
+            self.fail("it is not text in this locale. Set LANG to C.UTF-8.", param, ctx)
+        return text
+
+
+TEXT = _Text()
+
 
 def _finite(text: str) -> float:
     try:
@@ -63,13 +74,19 @@ def _finite(text: str) -> float:
     raise ValueError(f"{text!r} is not a number; write it like 0.95")
 
 
+def _instant(text: str) -> datetime:
+    if not 1970 <= (instant := parse_instant(text)).year < 2200:
+        raise ValueError(f"{text!r} is not between 1970 and 2200; mend it, or leave it out")
+    return instant
+
+
 _CLICK_TYPES: dict[object, Any] = {
     bool: click.BOOL,
     int: click.INT,
     float: _Parsed(_finite, "number"),
-    str: _Text(),
+    str: TEXT,
     Path: _Parsed(parse_path, "path"),
-    datetime: _Parsed(parse_instant, "time"),
+    datetime: _Parsed(_instant, "time"),
     timedelta: _Parsed(parse_duration, "duration"),
 }
 
@@ -135,6 +152,14 @@ class SettingsCommand(click.Command):
             return super().parse_args(ctx, args)
         except click.BadParameter as error:
             error.param_hint = error.param and _origin(ctx, error.param)
+            raise
+        except click.UsageError as error:
+            # A stray word may be an address with its password, or the rest of a header.
+            if "extra argument" in error.message and any(p.name == "header" for p in self.params):
+                ctx.fail(
+                    "A value has no flag before it. An address needs --prometheus, and a value "
+                    "with spaces needs quotes."
+                )
             raise
 
     def invoke(self, ctx: click.Context) -> None:

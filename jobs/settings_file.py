@@ -9,6 +9,7 @@ import click
 
 from hindsight.jobs.errors import InputError, suggest
 from hindsight.jobs.fleet.members import Fleet
+from hindsight.jobs.sources.files.text import read_text
 
 DEFAULT_PATH = Path("hindsight.toml")
 
@@ -61,13 +62,7 @@ def _defaults(
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        raw = path.read_bytes()
-        is_utf16 = raw[:2] in (b"\xff\xfe", b"\xfe\xff")
-        return tomllib.loads(raw.decode("utf-16" if is_utf16 else "utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}. Check --config.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             f'{path} is not valid TOML: {error}. A line should look like since = "14d".'

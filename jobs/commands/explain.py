@@ -9,7 +9,7 @@ from hindsight.jobs.settings import DatabaseSettings, WindowSettings
 
 
 @flags.command("explain", without=["keep_runs"])
-@click.argument("workload", metavar="NAMESPACE/[KIND/]WORKLOAD")
+@click.argument("workload", type=flags.TEXT, metavar="NAMESPACE/[KIND/]WORKLOAD")
 def command(
     workload: str,
     settings: RecommendSettings,

@@ -9,7 +9,7 @@ from hindsight.jobs.sql_settings import SqlSettings
 
 
 @flags.command("sql", without=["keep_runs"])
-@click.argument("statement", required=False)
+@click.argument("statement", type=flags.TEXT, required=False)
 def command(
     statement: str | None, settings: SqlSettings, database: DatabaseSettings, output: OutputSettings
 ) -> None:

@@ -47,6 +47,8 @@ def print_summary(warehouse: Warehouse) -> None:
         _print_boosts(boosts, kinds)
     if any(row["low_confidence"] for row in rows):
         print("? marks an upper bound that rests on too little history to be summed or used.")
+    if any(row["current_request"] is None for row in rows):
+        print("A request of - is unset or unknown. `hindsight import containers` gives it.")
     print("Amounts are rounded; --format csv is exact. `hindsight explain WORKLOAD` says why.")
 
 

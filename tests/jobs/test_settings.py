@@ -91,6 +91,8 @@ def test_a_bad_file_is_explained(hindsight, text, expected):
         (["sql", "SELECT 1", "--config=absent.toml"], "cannot read absent.toml"),
         (["--db", "prod.duckdb", "sql", "SELECT 1"], "flags go after its name"),
         (["report", "--out", ""], "the path is empty"),
+        (["recommend", "--at", "9999-12-31T23:59:59.999999"], "not between 1970 and 2200"),
+        (["sql", "SELECT 'caf\udce9'"], "not text in this locale"),
         (["replay", "--at", "2026-01-02"], "No such option"),
     ],
 )
@@ -120,6 +122,10 @@ def test_a_path_in_the_file_may_start_at_home(hindsight, monkeypatch):
     settings_file('db = "~/prod.duckdb"')
     hindsight.load("usage", USAGE)
     assert Path("home/prod.duckdb").exists()
+
+
+def test_the_list_of_commands_is_not_cut_short(hindsight):
+    assert "and when a limit is reached." in " ".join(hindsight("--help").stdout.split())
 
 
 def test_help_imports_no_heavy_library():

@@ -150,6 +150,11 @@ _SPECS = (
         filled=("instance_type", "cpu_cores", "memory_bytes", "price_per_hour"),
         key=("instance_type", "capacity_type", "zone"),
         rules=(
+            Rule(
+                "instance_type",
+                "lower(instance_type) IN ('total', 'grand total', 'sum')",
+                "is no machine. Remove the row.",
+            ),
             Rule("cpu_cores", "cpu_cores = 0", "is no machine's size. Give its cores."),
             Rule(
                 "memory_bytes",

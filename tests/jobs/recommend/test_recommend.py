@@ -50,6 +50,7 @@ def test_the_table_marks_a_young_workloads_upper_bound(hindsight):
         "250Mi",
         "90.9Ti?",
     ]
+    assert any(line.startswith("A request of - is unset") for line in lines)
 
 
 def test_a_resource_without_samples_gets_the_floor_and_a_warning(hindsight):
