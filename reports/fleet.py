@@ -214,6 +214,7 @@ def _figures(clusters: Sequence[Row]) -> Iterator[Figure]:
         for row in known:
             totals[row["currency"]] += row[column]
         value = " + ".join(money(amount, currency) for currency, amount in sorted(totals.items()))
+        value = value.replace("\u00a0", " ")  # A fleet's sums are too wide for a phone's card.
         scope = f"in {len(known)} of {plural(len(clusters), 'cluster')}"
         if doubted := sum(bool(row["problem"] or row["caveats"]) for row in known):
             scope += f", {doubted} with a caveat"
