@@ -84,15 +84,15 @@ class Stage:
         has_spot = any(node.capacity_type == "spot" for node in self.history.inputs.nodes)
         ran = self.today.autoscaler == KARPENTER
         if flags is None and ran and has_spot and gate not in self.planner.today:
+            hidden = run_by_provider(self.today.platform, KARPENTER)
             self.history.assumptions.note(
                 f"Karpenter's feature gates are unknown, so today's {gate} is taken to be off. If "
-                f"yours is on, give --today {gate}=true, or import its Deployment."
+                f"yours is on, give --today {gate}=true"
+                + ("." if hidden else ", or import its Deployment.")
             )
         minor = self.run.warehouse.row("replay/karpenter_version")["minor"]
-        return {
-            **(flags or {}),
-            **({"version": "1.13"} if minor is not None and minor < 14 else {}),
-        }
+        version = {"version": "1.13"} if minor is not None and minor < 14 else {}
+        return {**(flags or {}), **version}
 
     def _cluster_autoscaler(self, overrides: Overrides) -> NodeSettings:
         return cluster_autoscaler_settings(
