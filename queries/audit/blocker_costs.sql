@@ -5,9 +5,9 @@ WITH totals AS (
         blocker,
         currency,
         count(DISTINCT node) AS nodes,
-        sum(node_hours) AS node_hours,
-        sum(cost) AS cost,
-        sum(cash_cost) AS cash_cost,
+        steady_sum(node_hours) AS node_hours,
+        steady_sum(cost) AS cost,
+        steady_sum(cash_cost) AS cash_cost,
         array_to_string(list_sort(list_distinct(list(price_source))), ', ') AS price_source
     FROM node_blockers
     GROUP BY ALL

@@ -18,23 +18,23 @@ amounts AS (
         hour, any_value(covered_hours) AS hours,
         if(grouping(node_group) = 1, 'cluster', 'node_group') AS scope,
         if(grouping(node_group) = 1, _store.cluster_name(), node_group) AS name,
-        sum(requested) FILTER (resource = 'cpu') AS cpu_requested,
-        sum(used) FILTER (resource = 'cpu') AS cpu_used,
-        sum(requested) FILTER (resource = 'memory') AS memory_requested,
-        sum(used) FILTER (resource = 'memory') AS memory_used,
-        sum(requested) FILTER (resource = 'gpu') AS gpu_requested,
-        sum(node_hours) FILTER (resource = 'cpu') AS nodes,
+        steady_sum(if(resource = 'cpu', requested, NULL)) AS cpu_requested,
+        steady_sum(if(resource = 'cpu', used, NULL)) AS cpu_used,
+        steady_sum(if(resource = 'memory', requested, NULL)) AS memory_requested,
+        steady_sum(if(resource = 'memory', used, NULL)) AS memory_used,
+        steady_sum(if(resource = 'gpu', requested, NULL)) AS gpu_requested,
+        steady_sum(if(resource = 'cpu', node_hours, NULL)) AS nodes,
         -- As in the report, a tenth of the cluster's cost may be assumed.
         if(
             bool_or(price_source <> 'assumed')
-                AND (scope <> 'cluster' OR sum(if(price_source = 'assumed', stored.cost, 0)) <= 0.1 * sum(stored.cost)),
-            24 * sum(stored.cost) FILTER (stored.currency = today.currency),
+                AND (scope <> 'cluster' OR steady_sum(if(price_source = 'assumed', stored.cost, 0)) <= 0.1 * steady_sum(stored.cost)),
+            24 * steady_sum(if(stored.currency = today.currency, stored.cost, NULL)),
             NULL
         ) AS cost,
-        sum(capacity) FILTER (resource = 'cpu') AS cpu_capacity,
-        sum(capacity) FILTER (resource = 'memory') AS memory_capacity,
-        sum(capacity - reserved) FILTER (resource = 'cpu') AS cpu_allocatable,
-        sum(capacity - reserved) FILTER (resource = 'memory') AS memory_allocatable
+        steady_sum(if(resource = 'cpu', capacity, NULL)) AS cpu_capacity,
+        steady_sum(if(resource = 'memory', capacity, NULL)) AS memory_capacity,
+        steady_sum(if(resource = 'cpu', capacity - reserved, NULL)) AS cpu_allocatable,
+        steady_sum(if(resource = 'memory', capacity - reserved, NULL)) AS memory_allocatable
     FROM stored, today
     WHERE gap_hours = 0 OR always_gaps
     GROUP BY GROUPING SETS ((hour), (hour, node_group))
@@ -53,7 +53,7 @@ series AS (
 )
 SELECT
     scope, name, metric, hour // 24 AS day,
-    coalesce(sum(amount), 0) / sum(known_hours.hours) AS value,
+    coalesce(steady_sum(amount), 0) / steady_sum(known_hours.hours) AS value,
     coalesce(max(amount / known_hours.hours), 0) AS peak,
     min(coalesce(amount, 0) / known_hours.hours) AS trough,
     any_value(currency) AS currency
@@ -63,4 +63,4 @@ LEFT JOIN hourly USING (scope, name, metric, hour)
 CROSS JOIN today
 WHERE hour // 24 >= first_day
 GROUP BY ALL
-HAVING sum(known_hours.hours) >= $least_hours;
+HAVING steady_sum(known_hours.hours) >= $least_hours;

@@ -12,7 +12,7 @@ amounts (day, team, is_team, metric, amount) AS (
     UNION ALL SELECT day, team, is_team, resource || '_used', used FROM charged
     UNION ALL SELECT day, team, is_team, unnest(['cost', 'nodes']), total_cost FROM charged
 )
-SELECT day, team, metric, sum(amount) / sum(sum(amount)) OVER (PARTITION BY day, metric) AS share
+SELECT day, team, metric, steady_sum(amount) / steady_sum(steady_sum(amount)) OVER (PARTITION BY day, metric) AS share
 FROM amounts
 GROUP BY day, team, is_team, metric
 QUALIFY is_team AND share > 0 AND isfinite(share);

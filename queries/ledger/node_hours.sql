@@ -5,20 +5,20 @@ WITH hourly AS (
         hour_row,
         any_value(hour) AS hour,
         max(place_id) AS last_place_id,
-        sum(if(kind = 'node', hours, NULL)) AS node_hours,
-        sum(hours * cordoned::INTEGER) AS cordoned_hours,
-        sum(hours * unready::INTEGER) AS unready_hours,
-        sum(hours * max_pods) AS pod_slot_hours,
-        sum(if(kind = 'loose', NULL, hours * pods)) AS pod_hours,
-        [sum(hours * cpu_capacity), sum(hours * memory_capacity), sum(hours * gpu_allocatable)] AS capacities,
-        [sum(hours * cpu_allocatable), sum(hours * memory_allocatable), sum(hours * gpu_allocatable)] AS allocatables,
-        [sum(hours * cpu), sum(hours * memory), sum(hours * gpu)] AS requests,
-        [sum(hours * daemonset_cpu), sum(hours * daemonset_memory), sum(hours * daemonset_gpu)] AS daemonsets,
-        [sum(hours * cpu_price_per_hour), sum(hours * memory_price_per_hour), sum(hours * gpu_price_per_hour)] AS costs,
+        steady_sum(if(kind = 'node', hours, NULL)) AS node_hours,
+        steady_sum(hours * cordoned::INTEGER) AS cordoned_hours,
+        steady_sum(hours * unready::INTEGER) AS unready_hours,
+        steady_sum(hours * max_pods) AS pod_slot_hours,
+        steady_sum(if(kind = 'loose', NULL, hours * pods)) AS pod_hours,
+        [steady_sum(hours * cpu_capacity), steady_sum(hours * memory_capacity), steady_sum(hours * gpu_allocatable)] AS capacities,
+        [steady_sum(hours * cpu_allocatable), steady_sum(hours * memory_allocatable), steady_sum(hours * gpu_allocatable)] AS allocatables,
+        [steady_sum(hours * cpu), steady_sum(hours * memory), steady_sum(hours * gpu)] AS requests,
+        [steady_sum(hours * daemonset_cpu), steady_sum(hours * daemonset_memory), steady_sum(hours * daemonset_gpu)] AS daemonsets,
+        [steady_sum(hours * cpu_price_per_hour), steady_sum(hours * memory_price_per_hour), steady_sum(hours * gpu_price_per_hour)] AS costs,
         [
-            sum(closed_hours * greatest(cpu_allocatable - cpu, 0)),
-            sum(closed_hours * greatest(memory_allocatable - memory, 0)),
-            sum(closed_hours * greatest(gpu_allocatable - gpu, 0))
+            steady_sum(closed_hours * greatest(cpu_allocatable - cpu, 0)),
+            steady_sum(closed_hours * greatest(memory_allocatable - memory, 0)),
+            steady_sum(closed_hours * greatest(gpu_allocatable - gpu, 0))
         ] AS closed
     FROM (SELECT *, if(cordoned OR unready, hours, 0) AS closed_hours FROM ledger_spans JOIN ledger_places USING (place_id))
     GROUP BY hour_row

@@ -5,8 +5,8 @@ SELECT
     min(start_time) AS start_time,
     max(end_time) AS end_time,
     count(DISTINCT (namespace, pod, uid)) FILTER (pod IS NOT NULL) AS pods,
-    sum(cpu * (least(end_us, epoch_us(end_time)) - greatest(start_us, epoch_us(start_time))) / 3.6e9) AS cpu_core_hours,
-    sum(memory * (least(end_us, epoch_us(end_time)) - greatest(start_us, epoch_us(start_time))) / 3.6e9) AS memory_gib_hours
+    steady_sum(cpu * (least(end_us, epoch_us(end_time)) - greatest(start_us, epoch_us(start_time))) / 3.6e9) AS cpu_core_hours,
+    steady_sum(memory * (least(end_us, epoch_us(end_time)) - greatest(start_us, epoch_us(start_time))) / 3.6e9) AS memory_gib_hours
 FROM node_facts AS facts
 LEFT JOIN ledger_pods
     ON facts.node = ledger_pods.node AND start_us < epoch_us(end_time) AND epoch_us(start_time) < end_us

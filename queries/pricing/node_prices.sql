@@ -21,8 +21,8 @@ SELECT * EXCLUDE (stretch) FROM (
         currency,
         min(start_time) AS start_time,
         max(end_time) AS end_time,
-        sum(epoch(end_time) - epoch(start_time)) / 3600 AS node_hours,
-        sum(price_per_hour * (epoch(end_time) - epoch(start_time))) / 3600 AS cost
+        steady_sum(epoch(end_time) - epoch(start_time)) / 3600 AS node_hours,
+        steady_sum(price_per_hour * (epoch(end_time) - epoch(start_time))) / 3600 AS cost
     FROM stretches
     GROUP BY ALL
 )

@@ -8,10 +8,10 @@ WITH hours AS (
 )
 SELECT
     resource,
-    sum(hours.requested * part) AS requested,
-    sum(idle * hours.rate * part) AS idle_cost,
-    sum(hours.requested * hours.rate * part) / sum(hours.requested * part) AS rate
+    steady_sum(hours.requested * part) AS requested,
+    steady_sum(idle * hours.rate * part) AS idle_cost,
+    steady_sum(hours.requested * hours.rate * part) / steady_sum(hours.requested * part) AS rate
 FROM hours
 GROUP BY resource
-HAVING sum(hours.requested * part) > 0
+HAVING steady_sum(hours.requested * part) > 0
 ORDER BY resource

@@ -27,7 +27,7 @@ unexplained AS (
         slice_id, day, resource, false AS request_unknown, 0 AS used, 0 AS idle, 0 AS burst,
         whole - coalesce(explained, 0) AS requested
     FROM pod_days
-    LEFT JOIN (SELECT slice_id, day, resource, sum(requested) AS explained FROM cell_days GROUP BY ALL)
+    LEFT JOIN (SELECT slice_id, day, resource, steady_sum(requested) AS explained FROM cell_days GROUP BY ALL)
         USING (slice_id, day, resource)
     WHERE whole - coalesce(explained, 0) > 1e-12 * whole
 ),
@@ -42,12 +42,12 @@ SELECT
     capacity IS NOT NULL AS on_node,
     node IS NULL AS nodeless,
     bool_and(request_unknown) AS request_unknown,
-    sum(requested) AS requested,
-    sum(used) AS used,
-    sum(idle) AS idle,
-    sum(burst) AS burst,
-    sum((requested + burst) * rate) AS cost,
-    sum(idle * rate) AS idle_cost
+    steady_sum(requested) AS requested,
+    steady_sum(used) AS used,
+    steady_sum(idle) AS idle,
+    steady_sum(burst) AS burst,
+    steady_sum((requested + burst) * rate) AS cost,
+    steady_sum(idle * rate) AS idle_cost
 FROM (FROM cell_days UNION ALL BY NAME FROM unexplained)
 JOIN ledger_slices USING (slice_id)
 JOIN ledger_places USING (place_id)

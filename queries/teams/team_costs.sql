@@ -1,30 +1,29 @@
 -- One row per day, team and resource, and for what no team owns.
--- Charges are summed in order of size, so that the last digits do not depend on DuckDB's threads.
 WITH charged AS (
     SELECT
         day, resource,
         if(shared, '(shared)', team) AS team,
         NOT shared AS is_team,
-        sum(requested + burst ORDER BY requested + burst) AS allocated,
-        coalesce(sum(requested + burst ORDER BY requested + burst) FILTER (on_node), 0) AS on_nodes,
-        sum(requested ORDER BY requested) AS requested,
-        sum(used ORDER BY used) AS used,
-        sum(idle ORDER BY idle) AS idle,
-        sum(requested - (used - burst) - idle ORDER BY requested - (used - burst) - idle) AS unmeasured,
-        sum(cost ORDER BY cost) AS cost,
-        sum(idle_cost ORDER BY idle_cost) AS idle_cost
+        steady_sum(requested + burst) AS allocated,
+        coalesce(steady_sum(if(on_node, requested + burst, NULL)), 0) AS on_nodes,
+        steady_sum(requested) AS requested,
+        steady_sum(used) AS used,
+        steady_sum(idle) AS idle,
+        steady_sum(requested - (used - burst) - idle) AS unmeasured,
+        steady_sum(cost) AS cost,
+        steady_sum(idle_cost) AS idle_cost
     FROM ledger_charges
     GROUP BY ALL
 ),
 bills AS (
     SELECT
         day, resource,
-        sum(hours * capacity) AS capacity,
-        sum(hours * (capacity - allocatable)) AS reserved,
-        sum(hours * price) AS bill,
-        sum(hours * (capacity - allocatable) * rate) AS reserved_cost,
+        steady_sum(hours * capacity) AS capacity,
+        steady_sum(hours * (capacity - allocatable)) AS reserved,
+        steady_sum(hours * price) AS bill,
+        steady_sum(hours * (capacity - allocatable) * rate) AS reserved_cost,
         string_agg(DISTINCT price_source, ', ' ORDER BY price_source) AS price_source
-    FROM (SELECT place_id, hour // 24 AS day, sum(hours) AS hours FROM ledger_spans GROUP BY ALL)
+    FROM (SELECT place_id, hour // 24 AS day, steady_sum(hours) AS hours FROM ledger_spans GROUP BY ALL)
     JOIN ledger_places USING (place_id)
     JOIN ledger_sizes AS sizes USING (place_id)
     WHERE kind = 'node' AND (resource <> 'gpu' OR sizes.capacity > 0 OR price > 0)
@@ -36,7 +35,7 @@ leftovers AS (
         capacity - reserved - coalesce(taken, 0) AS unallocated,
         bill - coalesce(reserved_cost, 0) - coalesce(taken_cost, 0) AS unallocated_cost
     FROM bills
-    LEFT JOIN (SELECT day, resource, sum(on_nodes) AS taken, sum(cost) AS taken_cost FROM charged GROUP BY ALL)
+    LEFT JOIN (SELECT day, resource, steady_sum(on_nodes) AS taken, steady_sum(cost) AS taken_cost FROM charged GROUP BY ALL)
         USING (day, resource)
 ),
 parts AS (
@@ -60,12 +59,12 @@ parts AS (
 weighed AS (
     SELECT
         *,
-        coalesce(sum(on_nodes) FILTER (is_team) OVER pots, 0) AS all_teams,
+        coalesce(steady_sum(on_nodes) FILTER (is_team) OVER pots, 0) AS all_teams,
         if(is_team AND on_nodes > 0, on_nodes / all_teams, NULL) AS weight,
-        weight * sum(on_nodes) FILTER (pot = 'unallocated') OVER pots AS unallocated_share,
-        weight * coalesce(sum(on_nodes) FILTER (pot = 'shared') OVER pots, 0) AS shared_share,
-        weight * sum(cost) FILTER (pot = 'unallocated') OVER pots AS unallocated_cost,
-        weight * sum(if(pot = 'shared', cost, 0 * cost)) OVER pots AS shared_cost
+        weight * steady_sum(on_nodes) FILTER (pot = 'unallocated') OVER pots AS unallocated_share,
+        weight * coalesce(steady_sum(on_nodes) FILTER (pot = 'shared') OVER pots, 0) AS shared_share,
+        weight * steady_sum(cost) FILTER (pot = 'unallocated') OVER pots AS unallocated_cost,
+        weight * steady_sum(if(pot = 'shared', cost, 0 * cost)) OVER pots AS shared_cost
     FROM parts
     WINDOW pots AS (PARTITION BY day, resource)
 )

@@ -3,12 +3,12 @@ WITH summed AS (
     SELECT
         namespace, workload_kind, workload, container, team, shared, resource,
         NOT bool_and(request_unknown) AS known,
-        sum(requested) AS requested,
-        sum(used) AS used,
-        sum(idle) AS idle,
-        sum(burst) AS burst,
-        sum(cost) AS cost,
-        sum(idle_cost) AS idle_cost,
+        steady_sum(requested) AS requested,
+        steady_sum(used) AS used,
+        steady_sum(idle) AS idle,
+        steady_sum(burst) AS burst,
+        steady_sum(cost) AS cost,
+        steady_sum(idle_cost) AS idle_cost,
         nullif(array_to_string(list_sort(list_distinct(list(price_source))), ', '), '') AS price_source
     FROM ledger_charges
     GROUP BY ALL
