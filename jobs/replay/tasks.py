@@ -52,8 +52,7 @@ def _replay(item: _Item) -> Result:
 @contextmanager
 def replaying(run: Run) -> Iterator[ReplayAll]:
     """Unless the block ends well, what has finished is kept for another try."""
-    db = run.warehouse.settings.db
-    finished = Finished(db.with_name(f"{db.name}.resume"))
+    finished = Finished.of(run.warehouse.settings.db)
     try:
         yield _Replays(run, finished).replay_all
     finally:

@@ -15,7 +15,9 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from hindsight.jobs.console import log
+from hindsight.jobs.console import as_known, log
+from hindsight.jobs.places import parse_path
+from hindsight.reports.slug import slug
 
 _KEPT_SECONDS = 7 * 86_400
 
@@ -56,6 +58,14 @@ class Finished:
         self._folder = folder
         self._used: set[str] = set()
 
+    @classmethod
+    def of(cls, db: Path) -> "Finished":
+        """Beside the database, or in the user's cache if that is only a temporary copy."""
+        if (original := as_known(str(db))) == str(db):
+            return cls(db.with_name(f"{db.name}.resume"))
+        caches = parse_path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+        return cls(caches / "hindsight" / f"{slug(original)}.resume")
+
     def found(self, keys: Iterable[str]) -> dict[str, Any]:
         """What earlier commands left. A file that cannot be read only costs its task's time."""
         results = {}
@@ -73,7 +83,7 @@ class Finished:
         self._used.add(key)
         content = pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
         try:
-            self._folder.mkdir(0o700, exist_ok=True)
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)
             (self._folder / key).write_bytes(hashlib.sha256(content).digest() + content)
         except OSError as error:
             log.info(f"This cannot be resumed if it is interrupted: {error.strerror}.")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from hindsight.jobs.console import known_as
 from hindsight.jobs.replay import tasks
 from hindsight.jobs.tasks import resuming
 from support.cli import Hindsight
@@ -56,6 +57,18 @@ def test_another_process_resumes_and_gives_the_same_rows(hindsight, replayed):
     assert "Resuming: 2 of 4 replays" in result.stderr
     assert result.stdout == Path("whole.csv").read_text()
     assert not KEPT.exists()
+
+
+def test_a_temporary_copy_of_a_database_resumes_from_the_users_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+
+    def opened(copy, place):
+        with known_as(copy, place):
+            return resuming.Finished.of(copy)
+
+    opened(Path("/first/a.duckdb"), "s3://costs/a.duckdb").keep("key", 7)
+    assert opened(Path("/second/a.duckdb"), "s3://costs/a.duckdb").found(["key"]) == {"key": 7}
+    assert opened(Path("/second/a.duckdb"), "s3://other/a.duckdb").found(["key"]) == {}
 
 
 def test_only_what_is_missing_or_damaged_is_replayed(hindsight, replayed):
