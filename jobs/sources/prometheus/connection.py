@@ -71,6 +71,7 @@ class Connection:
         self._address = parse_address(settings.prometheus)
         self.name = self._address.base
         self.demands: Parameters = WHOLE_AND_RAW  # Emptied for a server that refuses them.
+        self.is_victoria = False  # Until its first reply shows it.
         self._secrets = Secrets()
         self._credentials = Credentials(settings, self._address, self._secrets)
         self._session = open_session(settings, self._address)

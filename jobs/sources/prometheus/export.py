@@ -53,7 +53,8 @@ class Export:
 def _batches(selectors: Sequence[Selector]) -> Iterator[list[str]]:
     batch: list[str] = []
     size = 0
-    for text in map(selector_text, selectors):
+    for selector in selectors:
+        text = selector_text(selector, victoria=True)
         length = len(text.encode(errors="replace"))
         if batch and size + length > _MOST_QUERY_BYTES:
             yield batch

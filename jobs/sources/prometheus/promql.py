@@ -12,13 +12,18 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)  # Go's escapes include all of JSON's.
 
 
-def label_name(name: str) -> str:
-    """Prometheus 3 takes any name in quotes."""
-    return name if _PLAIN_NAME.fullmatch(name) else _quoted(name)
+def label_name(name: str, victoria: bool = False) -> str:
+    """Prometheus 3 takes any name in quotes. Older VictoriaMetrics takes only backslashes."""
+    if _PLAIN_NAME.fullmatch(name):
+        return name
+    return re.sub(r"^\d|[^\w.]", r"\\\g<0>", name, flags=re.ASCII) if victoria else _quoted(name)
 
 
-def selector_text(selector: Selector) -> str:
-    terms = [label_name(m.label) + m.operator + _quoted(m.value) for m in selector.matchers]
+def selector_text(selector: Selector, victoria: bool = False) -> str:
+    terms = [
+        label_name(label, victoria) + operator + _quoted(value)
+        for label, operator, value in selector.matchers
+    ]
     if _PLAIN_NAME.fullmatch(selector.metric):
         return selector.metric + ("{" + ",".join(terms) + "}" if terms else "")
     return "{" + ",".join([f"__name__={_quoted(selector.metric)}", *terms]) + "}"

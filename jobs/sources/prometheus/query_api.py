@@ -36,6 +36,7 @@ def broken_off(connection: Connection, rest: bytes, cause: object) -> SourceErro
 def send_query(connection: Connection, expression: str, time_ms: int) -> Reply:
     form = [("query", expression), ("time", seconds_text(time_ms)), *connection.demands]
     reply = connection.post_form("query", form)
+    connection.is_victoria |= "X-Server-Hostname" in reply.headers
     if reply.body and not reply.body[:1024].lstrip().startswith(b"{"):
         words = connection.quote(refusals.server_words(reply.body[:4096]))
         raise NotOffered(

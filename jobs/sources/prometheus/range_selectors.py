@@ -27,7 +27,8 @@ class RangeSelectors:
         first, last = start_ms // 1000 - 1, -(-end_ms // 1000)
         blocks, size = [], 0
         for selector in self._worth_asking(selectors, first, last):
-            expression = f"{selector_text(selector)}[{last - first}s]"
+            text = selector_text(selector, self._connection.is_victoria)
+            expression = f"{text}[{last - first}s]"
             reply = query_api.send_query(self._connection, expression, last * 1000)
             blocks.append(self._parse(reply, selector, start_ms, end_ms))
             size += len(blocks[-1].values)
@@ -37,8 +38,7 @@ class RangeSelectors:
     def _parse(self, reply: Reply, selector: Selector, start_ms: int, end_ms: int) -> SeriesBlock:
         from hindsight.jobs.sources.prometheus.json_samples import LiftedJson, matrix_block
 
-        # VictoriaMetrics, which sends this header, shows staleness markers here as NaN.
-        is_victoria = "X-Server-Hostname" in reply.headers
+        is_victoria = self._connection.is_victoria  # It shows staleness markers here as NaN.
         try:
             lifted = LiftedJson.of(reply.body, in_pairs=True)
             entries = query_api.results(self._connection, lifted.rest, "matrix")

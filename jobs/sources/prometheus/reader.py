@@ -80,9 +80,10 @@ class Reader:
         end_ms: int,
     ) -> list[tuple[dict[str, str], int]]:
         """How many series there are for each value of the labels `by`, counted by the server."""
-        selector = selector_text(Selector(metric, tuple(matchers)))
+        victoria = self.connection.is_victoria or self.transport == Export.name
+        selector = selector_text(Selector(metric, tuple(matchers)), victoria)
         seconds = max(1, -(-(end_ms - start_ms) // 1000))
-        names = ",".join(map(label_name, dict.fromkeys(by)))
+        names = ",".join(label_name(name, victoria) for name in dict.fromkeys(by))
         expression = f"count by ({names}) (count_over_time({selector}[{seconds}s]))"
         found = query_api.instant_query(self.connection, expression, end_ms - 1)
         return [(labels, int(count)) for labels, count in found if 0 < count < float("inf")]

@@ -47,6 +47,7 @@ _HOPELESS = {
     "unavailable with Prometheus Agent": "An agent keeps no history: put the store that it "
     "writes to into --prometheus.",
     "denyQueriesOutsideRetention": "Choose a window that starts within its retention.",
+    "unparsed data": "Check the label names in --select and in flags such as --pod-label.",
     "query aggregated metric": "Raw series are needed: exempt that metric from Adaptive Metrics.",
 }
 _CURES = {

@@ -247,9 +247,18 @@ def test_an_empty_window_is_an_error(hindsight, prometheus):
 
 
 def test_clusters_that_a_dotted_label_names_are_not_mixed(hindsight, tmp_path):
-    prod, dev = (app("data", **{"k8s.cluster.name": name}) for name in ("prod", "dev"))
+    odd = {"example.com/cost-centre": "7"}
+    prod, dev = (app("data", **{"k8s.cluster.name": name}, **odd) for name in ("prod", "dev"))
     with running_victoria([*steady(1, MIB, prod), *steady(2, MIB, dev)], tmp_path / "vm") as url:
         assert "dev, prod" in hindsight.error("pull", "--prometheus", url, *WINDOW)
+        chosen = "--cluster", "dev", "--select", "example.com/cost-centre=7"
+        for transport in ("export", "range"):
+            where = "--db", f"{transport}.duckdb"
+            hindsight(
+                "pull", "--prometheus", url, *WINDOW, *chosen, "--transport", transport, *where
+            )
+            cores = "SELECT DISTINCT cpu_cores FROM usage WHERE cpu_cores IS NOT NULL"
+            assert hindsight.rows("sql", cores, *where) == [{"cpu_cores": 2}]
 
 
 class TestSeveralClusters:

@@ -115,6 +115,7 @@ def test_attempts_are_bounded_and_keep_the_servers_message(proxy, status, kind, 
         (422, "unavailable with Prometheus Agent", "An agent keeps no history"),
         (422, "Can't query aggregated metric up without aggregation", "Adaptive Metrics"),
         (503, "outside the retention, according to -denyQueriesOutsideRetention", "a window that"),
+        (422, 'unexpected token "-"; want "ident"; unparsed data: "-b}"', "the label names"),
         (400, {"code": 400, "message": "no such project"}, r"400: no such project\. Check"),
     ],
 )
