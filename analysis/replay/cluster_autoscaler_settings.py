@@ -200,6 +200,8 @@ NOT_MODELLED = (
     "capacity-quotas-enabled",
     "enable-proactive-scaleup",
     "enable-provisioning-requests",
+    "fastpath-binpacking-enabled",
+    "force-ds",
     "gpu-total",
     "max-allocatable-difference-ratio",
     "max-free-difference-ratio",

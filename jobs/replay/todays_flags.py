@@ -8,6 +8,7 @@ from hindsight.jobs.deployed import deployed_flags
 from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.names import Overrides
+from hindsight.jobs.sources.kubernetes.autoscaler_flags import UNKNOWN
 from hindsight.jobs.warehouse.database import Warehouse
 
 _MODELS: dict[str, ModuleType] = {
@@ -23,6 +24,14 @@ def todays_flags(warehouse: Warehouse, program: str, assumptions: Assumptions) -
     if (flags := deployed_flags(warehouse, program)) is None:
         return None
     given, model, overrides = dict(_with_gates(flags)), _MODELS[program], {}
+    if bulk := given.pop("max-empty-bulk-delete", None):  # Its other name, up to 1.32.
+        given.setdefault("max-scale-down-parallelism", bulk)
+    if hidden := [name for name, text in given.items() if text == UNKNOWN]:
+        assumptions.warn(
+            f"The Deployment of your {program} does not show the value of {listed(hidden)}, so the "
+            "default is replayed. Import a copy with the value written out."
+        )
+        given = {name: text for name, text in given.items() if name not in hidden}
     if lacking := [name for name in given if name in _NOT_MODELLED and given[name] != "false"]:
         assumptions.warn(f"Your {program} runs with {listed(lacking)}, which the replay lacks.")
     for written, text in given.items():
@@ -43,7 +52,7 @@ def todays_flags(warehouse: Warehouse, program: str, assumptions: Assumptions) -
 
 def _with_gates(flags: Iterable[tuple[str, str]]) -> Iterable[tuple[str, str]]:
     for name, text in flags:
-        if name == "feature-gates":
+        if name == "feature-gates" and text != UNKNOWN:
             yield from (gate.partition("=")[::2] for gate in text.split(","))
         else:
             yield name, text

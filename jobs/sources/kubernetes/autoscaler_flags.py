@@ -8,8 +8,11 @@ from typing import Any
 from hindsight.analysis.replay.cluster_autoscaler_settings import KNOBS, NOT_FLAGS, NOT_MODELLED
 from hindsight.analysis.vpa.flags import RecommenderFlags
 
+# Stored for a value that the manifest does not show, such as one from a ConfigMap.
+UNKNOWN = "unknown"
+
 _KEPT = {
-    "cluster-autoscaler": {*KNOBS, *NOT_MODELLED, "nodes"} - {*NOT_FLAGS},
+    "cluster-autoscaler": {*KNOBS, *NOT_MODELLED, "nodes", "max-empty-bulk-delete"} - {*NOT_FLAGS},
     "karpenter": {
         "batch-idle-duration",
         "batch-max-duration",
@@ -33,7 +36,9 @@ _KEPT = {
         "updater-interval",
     },
 }
-_FLAG = re.compile(r"""(?<!\S)--([\w-]+)(?:[= ](?!--)["']?([\w.,:%/=+-]+)["']?)?(?!\S)""", re.ASCII)
+_FLAG = re.compile(r"(?<!\S)--([\w-]+)(?:(?:=| (?!--|-[a-z]))(\S+))?(?!\S)", re.ASCII)
+_PLAIN_VALUE = re.compile(r"""["']?([\w.,:%/=+-]+)["']?""", re.ASCII)
+_REFERENCE = re.compile(r"\$\((\w+)\)", re.ASCII)
 _KARPENTER = re.compile(r"(^|/)karpenter([/-]controller)?($|[:@])")
 _VERSION = re.compile(r"cluster-autoscaler[\w-]*:v?(\d+\.\d+(?:\.\d+)?)", re.ASCII)
 
@@ -44,7 +49,7 @@ def autoscaler_settings(container: Mapping[str, Any]) -> dict[str, Any]:
     Other arguments and variables may hold secrets, and are never kept.
     """
     image, variables = str(container.get("image")), _variables(container)
-    if _KARPENTER.search(image) or "karpenter-service" in variables:
+    if _KARPENTER.search(image) or "KARPENTER_SERVICE" in variables:
         program: str | None = "karpenter"
     else:
         called = f"{image.rpartition('/')[2]} {container.get('name')}"
@@ -52,14 +57,19 @@ def autoscaler_settings(container: Mapping[str, Any]) -> dict[str, Any]:
     if program is None:
         return {}
     kept, version = _KEPT[program], _VERSION.search(image)
-    # Only Karpenter reads its flags from the environment too.
-    words = [f"--{n}={v}" for n, v in variables.items() if n in kept and program == "karpenter"]
-    words += [str(word) for key in ("command", "args") for word in _items(container, key)]
-    flags = _FLAG.findall(" ".join(words))
+    line = " ".join(str(word) for key in ("command", "args") for word in _items(container, key))
+    flags = _FLAG.findall(_REFERENCE.sub(lambda found: variables.get(found[1], "$"), line))
+    if program == "karpenter":  # It reads its flags from the environment too.
+        flags[:0] = [(n.lower().replace("_", "-"), text) for n, text in variables.items() if text]
     return {
         "image": f"{program}:{version[1]}" if version else program,
-        "args": [f"--{name}={value or 'true'}" for name, value in flags if name in kept],
+        "args": [f"--{name}={_value(text)}" for name, text in flags if name in kept],
     }
+
+
+def _value(text: str) -> str:
+    plain = _PLAIN_VALUE.fullmatch(text or "true")
+    return plain[1] if plain else UNKNOWN
 
 
 def _items(container: Mapping[str, Any], key: str) -> list[Any]:
@@ -68,9 +78,9 @@ def _items(container: Mapping[str, Any], key: str) -> list[Any]:
 
 
 def _variables(container: Mapping[str, Any]) -> dict[str, str]:
-    """By the flag that each stands for."""
+    """Each as one word. A "$" stands for a value that is kept elsewhere."""
     return {
-        str(entry.get("name")).lower().replace("_", "-"): "".join(str(entry["value"]).split())
+        str(entry.get("name")): "".join(str(entry.get("value", "$")).split())
         for entry in _items(container, "env")
-        if isinstance(entry, dict) and "value" in entry
+        if isinstance(entry, dict) and entry.keys() & {"value", "valueFrom"}
     }

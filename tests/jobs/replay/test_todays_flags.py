@@ -19,6 +19,19 @@ KARPENTER = {
         {"name": "MIN_VALUES_POLICY", "valueFrom": {"secretKeyRef": {"name": "hunter2"}}},
     ],
 }
+SCALER = {
+    "image": "registry.example/cluster-autoscaler",
+    "args": [
+        *("--balance-similar-node-groups", "-v=4", "--expendable-pods-priority-cutoff", "-5"),
+        *("--scale-down-unneeded-time=$(WAIT)", "--expander=$(EXPANDER)", "--scan-interval=$SCAN"),
+        *("--max-empty-bulk-delete=30", "--cloud-config=$(TOKEN)"),
+    ],
+    "env": [
+        {"name": "WAIT", "value": "2m"},
+        {"name": "EXPANDER", "valueFrom": {"configMapKeyRef": {"name": "scaler"}}},
+        {"name": "TOKEN", "value": "hunter2 --max-nodes-total=1"},
+    ],
+}
 UPDATER = {"image": "registry.example/vpa-updater:1.7.1", "args": ["--min-replicas=1", "--v=4"]}
 RECOMMENDER = {
     "image": "registry.example/vpa-recommender:1.7.1",
@@ -38,7 +51,23 @@ def deployment(name, container):
         (
             KARPENTER,
             "karpenter",
-            [f"--feature-gates={GATES.replace(' ', '')}", "--batch-max-duration=30s"],
+            [
+                f"--feature-gates={GATES.replace(' ', '')}",
+                "--batch-max-duration=30s",
+                "--min-values-policy=unknown",
+            ],
+        ),
+        (
+            SCALER,
+            "cluster-autoscaler",
+            [
+                "--balance-similar-node-groups=true",
+                "--expendable-pods-priority-cutoff=-5",
+                "--scale-down-unneeded-time=2m",
+                "--expander=unknown",
+                "--scan-interval=unknown",
+                "--max-empty-bulk-delete=30",
+            ],
         ),
         (UPDATER, "vpa-updater", ["--min-replicas=1"]),
         (RECOMMENDER, "vpa-recommender", ["--target-cpu-percentile=0.90", "--oom-bump-up-ratio=2"]),
@@ -66,6 +95,16 @@ def test_the_baseline_runs_as_karpenter_and_vpas_updater_are_deployed(cluster):
 
     assert "--oom-bump-up-ratio=2," in cluster.run("recommend").stderr
     assert "runs with" not in cluster.run("recommend", "--oom-bump-up-ratio=2").stderr
+
+
+def test_cluster_autoscaler_is_told_from_its_namesakes_and_hidden_values_are_named(cluster):
+    cluster.add(deployment("a", {"name": "cluster-autoscaler-operator"}), deployment("b", SCALER))
+    cluster.node("n", "S", 2)
+    said = " ".join(cluster.run("replay", "--autoscaler", "cluster-autoscaler").stderr.split())
+    assert "does not show the value of expander and scan-interval" in said
+    settings = json.loads(cluster.hindsight.value("SELECT settings::VARCHAR FROM replays"))
+    names = "scale-down-unneeded-time", "max-scale-down-parallelism", "expander"
+    assert [settings[name] for name in names] == ["2m", "30", "least-waste"]
 
 
 def test_an_unknown_spot_gate_is_said_to_be_assumed(cluster):
