@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -45,6 +46,7 @@ class Policy:
     minimum: Ints  # For each group.
     pools: Mapping[str, Any]  # The spec of each NodePool.
     budgets: Coverage
+    waived: frozenset[Rule] = frozenset()  # By cluster-autoscaler's flags.
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Judge:
         nodes, pools = history.nodes, policy.pools
         self.karpenters = np.array([drain_rules.is_karpenters(n, pools) for n in nodes.specs])
         self._node_rule = np.array([drain_rules.node_rule(node, pools) for node in nodes.specs])
-        self._pods = _pod_facts(history, placement, policy.budgets, self.karpenters)
+        self._pods = _pod_facts(history, placement, policy, self.karpenters)
         self._following = np.full(len(history.pods.start), -1)
         self._was_free = np.zeros(history.node_count, bool)
         sets = policy.budgets.sets
@@ -112,6 +114,9 @@ class Judge:
         # As cluster-autoscaler would count with --ignore-daemonsets-utilization.
         without = _utilization(load.used - load.fixed, allocatable - load.fixed)
         propped = load.sized & ~low & (without <= policy.threshold) & ~self.karpenters[live]
+        if Rule.DAEMONSET_REQUESTS in policy.waived:
+            low, propped = low | propped, np.zeros_like(propped)
+            utilization = np.where(self.karpenters[live], utilization, without)
         spare = np.bincount(group, minlength=len(policy.minimum)) - policy.minimum
 
         rule = self._node_rule[live]
@@ -162,14 +167,14 @@ def _utilization(used: Ints, allocatable: Ints) -> Floats:
 
 
 def _pod_facts(
-    history: ClusterHistory, placement: Placement, budgets: Coverage, karpenters: Flags
+    history: ClusterHistory, placement: Placement, policy: Policy, karpenters: Flags
 ) -> PodFacts:
-    pods = history.pods
+    pods, budgets = history.pods, policy.budgets
     home = history.pod_stretch
     counts = [len(budgets.sets[cover]) for cover in budgets.cover]
     hold = np.zeros((len(home), 3), int)
     for theirs, hold_of in (
-        (~karpenters[home], drain_rules.cluster_autoscaler_hold),
+        (~karpenters[home], partial(drain_rules.cluster_autoscaler_hold, waived=policy.waived)),
         (karpenters[home], drain_rules.karpenter_hold),
     ):
         if theirs.any():

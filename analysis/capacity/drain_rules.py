@@ -1,6 +1,6 @@
-"""What keeps cluster-autoscaler 1.36 or Karpenter 1.14 from removing a node, at their defaults."""
+"""What keeps cluster-autoscaler 1.36 or Karpenter 1.14 from removing a node."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
@@ -59,8 +59,11 @@ class Hold:
     budgeted: bool = False
 
 
-def cluster_autoscaler_hold(pod: PodSpec, budgets: int) -> Hold:
-    """The first drainability rule that settles a pod which `budgets` PDBs cover."""
+def cluster_autoscaler_hold(pod: PodSpec, budgets: int, waived: Container[Rule] = ()) -> Hold:
+    """The first drainability rule that settles a pod which `budgets` PDBs cover.
+
+    `waived` has the rules that its flags turn off.
+    """
     safe = pod.annotations.get(SAFE_TO_EVICT)
     if not pod.movable:
         return Hold()
@@ -68,14 +71,17 @@ def cluster_autoscaler_hold(pod: PodSpec, budgets: int) -> Hold:
         return Hold(budgeted=True)
     if safe == "on-completion":
         return Hold(Rule.SAFE_TO_EVICT)
-    if pod.owner_kind not in _KNOWN_CONTROLLERS:
-        return Hold(Rule.BARE_POD if pod.owner_kind == "Pod" else Rule.CUSTOM_CONTROLLER)
-    if pod.namespace == "kube-system" and not budgets:
+    if pod.owner_kind == "Pod":
+        return Hold(Rule.BARE_POD)
+    if pod.owner_kind not in _KNOWN_CONTROLLERS and Rule.CUSTOM_CONTROLLER not in waived:
+        return Hold(Rule.CUSTOM_CONTROLLER)
+    if pod.namespace == "kube-system" and not budgets and Rule.KUBE_SYSTEM_POD not in waived:
         return Hold(Rule.KUBE_SYSTEM_POD, until_age=HOUR_US)
     if safe == "false":
         return Hold(Rule.SAFE_TO_EVICT)
     disposable = pod.annotations.get(_SAFE_VOLUMES, "").split(",")
-    if any(name not in disposable for name in pod.constraints.get("localVolumes") or ()):
+    kept = any(name not in disposable for name in pod.constraints.get("localVolumes") or ())
+    if kept and Rule.LOCAL_STORAGE not in waived:
         return Hold(Rule.LOCAL_STORAGE)
     return Hold(budgeted=True)
 

@@ -14,19 +14,31 @@ from hindsight.analysis.capacity.commitment import Commitment
 from hindsight.analysis.capacity.drain_rules import Rule
 from hindsight.analysis.units import HOUR_US, MINUTE_US, format_duration
 from hindsight.jobs.console import log
+from hindsight.jobs.deployed import deployed_flags
 from hindsight.jobs.phrases import listed
 from hindsight.jobs.warehouse.runs import Run
 from hindsight.jobs.waste.audit_inputs import AuditInputs
 
 # cluster-autoscaler's --scale-down-unneeded-time.
 _WAIT_US = 10 * MINUTE_US
+_WAIVERS = {
+    ("ignore-daemonsets-utilization", "true"): Rule.DAEMONSET_REQUESTS,
+    ("skip-nodes-with-custom-controller-pods", "false"): Rule.CUSTOM_CONTROLLER,
+    ("skip-nodes-with-local-storage", "false"): Rule.LOCAL_STORAGE,
+    ("skip-nodes-with-system-pods", "false"): Rule.KUBE_SYSTEM_POD,
+}
 
 
 def store_blockers(run: Run, inputs: AuditInputs, threshold: float, commitment: Commitment) -> None:
     warehouse, history = run.warehouse, inputs.history
     budgets, coverage = _budgets(run, inputs)
     minimum = np.array([inputs.bound(group, "min_size") or 0 for group in history.groups])
-    judge = Judge(history, inputs.placement, Policy(threshold, minimum, inputs.pools, coverage))
+    flags = dict(deployed_flags(warehouse, "cluster-autoscaler") or ())
+    waived = frozenset(
+        rule for (name, text), rule in _WAIVERS.items() if flags.get(name, "").lower() == text
+    )
+    policy = Policy(threshold, minimum, inputs.pools, coverage, waived)
+    judge = Judge(history, inputs.placement, policy)
     if judge.step > MINUTE_US:
         log.info(f"Under-used nodes are judged every {judge.step // MINUTE_US} minutes.")
     stays = costed_stays(history, judge.verdicts(), commitment)

@@ -23,6 +23,12 @@ class Holds:
 
     def __init__(self, cluster: Cluster, settings: ClusterAutoscalerSettings) -> None:
         self._cluster, self._settings = cluster, settings
+        in_force = {
+            Rule.CUSTOM_CONTROLLER: settings.skip_custom_controllers,
+            Rule.KUBE_SYSTEM_POD: settings.skip_system_pods,
+            Rule.LOCAL_STORAGE: settings.skip_local_storage,
+        }
+        self._waived = {rule for rule, on in in_force.items() if not on}
         self.rows: Array = np.array(list(map(self._row, cluster.book.shapes)), HOLD)
         self.any_expendable = bool(self.rows["expendable"].any())
         self.scarce: set[Shape] = set()  # Those of a ReplicaSet below `min-replica-count`.
@@ -37,7 +43,6 @@ class Holds:
         return shape.priority < self._settings.expendable_below
 
     def hold(self, shape: Shape) -> Hold:
-        """A flag that is off hides from the rules the fact that it is about."""
         settings, source = self._settings, shape.source
         namespace, kind, name = source.workload
         annotations = spelled_labels(source.annotations)
@@ -45,16 +50,16 @@ class Holds:
         if is_old and annotations.get(SAFE_TO_EVICT) == "on-completion":
             del annotations[SAFE_TO_EVICT]
         spec = PodSpec(
-            namespace if settings.skip_system_pods else "",
+            namespace,
             name,
-            source.controller if settings.skip_custom_controllers or kind == "Pod" else None,
+            kind if source.controller == "Pod" else source.controller,  # A pod may own a pod.
             shape.labels,
             annotations,
             source.tolerations,
-            source.constraints if settings.skip_local_storage else {},
+            source.constraints,
             True,
         )
-        return cluster_autoscaler_hold(spec, len(source.pdbs))
+        return cluster_autoscaler_hold(spec, len(source.pdbs), self._waived)
 
     def _row(self, shape: Shape) -> tuple[int, int, bool, bool, bool]:
         hold, source = self.hold(shape), shape.source

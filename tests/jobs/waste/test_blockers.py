@@ -4,6 +4,7 @@ import duckdb
 import pytest
 
 from support.node_groups import at, budget, daemon, load, node, one_per_host, pod, waste
+from support.replays import workload
 
 SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 KARPENTER = {"karpenter.sh/nodepool": "main"}
@@ -61,6 +62,26 @@ def test_cluster_autoscalers_rules_hold_in_its_order(hindsight):
     ]
     said = hindsight.value("SELECT explanation FROM node_blockers WHERE node = 'excused'")
     assert "Not seen" in said and "minimum size" in said
+
+
+def test_rules_that_the_deployed_flags_turn_off_hold_no_node(hindsight):
+    waived = ("custom-controller-pods", "local-storage", "system-pods")
+    flags = [f"--skip-nodes-with-{name}=false" for name in waived]
+    scaler = workload("Deployment", "scaler")
+    scaler["spec"]["template"]["spec"]["containers"][0] |= {
+        "image": "cluster-autoscaler",
+        "args": [*flags, "--ignore-daemonsets-utilization"],
+    }
+    tables = cases(HELD)
+    tables["pods"].append(daemon("disk", 2))  # With it 0.6; without it 0.4 of 2 cores.
+    rows = verdicts(hindsight, manifests=[scaler], **tables)
+    assert [row for row in rows if row[1] != "nothing-visible"] == [
+        ("bare", "bare-pod", "shop/bare", 2),
+        ("system", "safe-to-evict", "kube-system/system", 2),
+        ("unsafe", "safe-to-evict", "shop/unsafe", 2),
+    ]
+    utilization = hindsight.value("SELECT utilization FROM node_blockers WHERE node = 'disk'")
+    assert utilization == pytest.approx(0.2)
 
 
 def test_karpenter_minds_only_its_own_annotation(hindsight):
