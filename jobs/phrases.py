@@ -1,6 +1,9 @@
 """Lists of names, as messages give them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+
+from hindsight.analysis.units import plural
+from hindsight.analysis.workload import Workload
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:
@@ -14,3 +17,8 @@ def listed(names: Iterable[str], most: int = 5) -> str:
 def some_of(things: Iterable[object], most: int = 5) -> str:
     """The same, sorted, and with each name once."""
     return listed(sorted(set(map(str, things))), most)
+
+
+def counted(workloads: Collection[Workload]) -> str:
+    """`2 workloads (shop/api and shop/web)`."""
+    return f"{plural(len(workloads), 'workload')} ({some_of(each.title for each in workloads)})"

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from hindsight.analysis.replay.demand import PodLife
-from hindsight.analysis.replay.model import Workload
 from hindsight.analysis.units import MINUTE_US
+from hindsight.analysis.workload import Workload
 
 Cause = Literal["consolidation", "expiry", "drift", "spot-interruption", "unknown"]
 CAUSES: tuple[Cause, ...] = ("consolidation", "expiry", "drift", "spot-interruption", "unknown")

@@ -6,8 +6,9 @@ from itertools import pairwise
 
 from hindsight.analysis.churn.model import Machine, Removal, Trigger, grouped
 from hindsight.analysis.replay.demand import OPEN, PROMPT, NodeHistory, PodLife
-from hindsight.analysis.replay.model import PodShape, Workload
+from hindsight.analysis.replay.model import PodShape
 from hindsight.analysis.units import MINUTE_US
+from hindsight.analysis.workload import Workload
 
 _BURST = 5 * MINUTE_US  # Pods that come or go this close together are one change of demand.
 _LONGEST_BOOT = 15 * MINUTE_US

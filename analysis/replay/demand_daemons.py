@@ -8,8 +8,9 @@ from typing import Any
 
 from hindsight.analysis.replay.demand import OPEN, Stretch
 from hindsight.analysis.replay.labels import CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL
-from hindsight.analysis.replay.model import DaemonSet, InstanceType, NodeRecord, PodShape, Workload
+from hindsight.analysis.replay.model import DaemonSet, InstanceType, NodeRecord, PodShape
 from hindsight.analysis.units import MINUTE_US
+from hindsight.analysis.workload import Workload
 
 # A node that is up for this long without a DaemonSet's pod is not just starting or stopping.
 _SETTLED = 5 * MINUTE_US

@@ -20,11 +20,11 @@ from hindsight.analysis.replay.model import (
     Problem,
     Rule,
     Verdict,
-    Workload,
 )
 from hindsight.analysis.replay.shapes import Shape
 from hindsight.analysis.replay.verdicts import Verdicts
 from hindsight.analysis.units import GIB, HOUR_US, SECOND_US
+from hindsight.analysis.workload import Workload
 
 
 @dataclass(eq=False)

@@ -12,6 +12,7 @@ from hindsight.analysis.capacity.selectors import Labels
 from hindsight.analysis.capacity.taints import Taint
 from hindsight.analysis.churn.fixed import FixedEvent
 from hindsight.analysis.units import SECOND_US
+from hindsight.analysis.workload import Workload
 
 if TYPE_CHECKING:
     from hindsight.analysis.replay.cluster_autoscaler.report import GroupReport
@@ -34,12 +35,6 @@ class Resources(NamedTuple):
     memory_bytes: int
     milligpus: int = 0
     pods: int = 1
-
-
-class Workload(NamedTuple):
-    namespace: str
-    kind: str
-    name: str
 
 
 @dataclass(frozen=True, eq=False)

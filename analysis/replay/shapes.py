@@ -92,7 +92,7 @@ class Shape:
 
     @property
     def name(self) -> str:
-        return f"{self.source.workload.namespace}/{self.source.workload.name}"
+        return self.source.workload.title
 
 
 class ShapeBook:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import timedelta
 
 from hindsight.analysis.units import DAY_US, format_duration, format_instant, plural, to_micros
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.advice.containers import by_workload, read_containers
 from hindsight.jobs.advice.evidence import Evidence
 from hindsight.jobs.advice.rows import Row, advice_row, advise_workload, pattern_row
@@ -13,7 +14,6 @@ from hindsight.jobs.advice.usage import Usage
 from hindsight.jobs.console import log
 from hindsight.jobs.errors import NotEnoughData
 from hindsight.jobs.phrases import some_of
-from hindsight.jobs.recommend.objects import Workload
 from hindsight.jobs.team_settings import TeamSettings
 from hindsight.jobs.teams import prepare_teams
 from hindsight.jobs.warehouse.runs import Run

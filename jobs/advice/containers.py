@@ -10,7 +10,7 @@ from hindsight.analysis.advice.model import RESOURCES
 from hindsight.analysis.units import DAY_US, HOUR_US
 from hindsight.analysis.vpa.pod_parts import parts_by_resource
 from hindsight.analysis.vpa.policy import resource_amounts
-from hindsight.jobs.recommend.objects import Workload
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.recommend.pod_sizes import PodSize, read_pod_sizes
 from hindsight.jobs.warehouse.database import Warehouse
 
@@ -49,7 +49,7 @@ class Container:
         return *self.workload, self.name
 
     def __str__(self) -> str:
-        return f"{self.workload.namespace}/{self.workload.name}/{self.name}"
+        return f"{self.workload.title}/{self.name}"
 
 
 def read_containers(warehouse: Warehouse, start_us: int, end_us: int) -> list[Container]:

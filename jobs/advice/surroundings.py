@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from hindsight.analysis.advice.model import Allowed, HpaTarget
 from hindsight.analysis.units import GIB, HOURS_A_MONTH, parse_quantity, to_micros
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.advice.usage import RECENT_US
 from hindsight.jobs.console import log
 from hindsight.jobs.recommend.fit import node_room
 from hindsight.jobs.recommend.hpas import Hpa, read_hpas
-from hindsight.jobs.recommend.objects import Workload
 from hindsight.jobs.warehouse.database import Warehouse
 from hindsight.jobs.warehouse.runs import Run
 from hindsight.jobs.waste.node_facts import prepare_nodes

@@ -5,8 +5,9 @@ from dataclasses import replace
 from datetime import timedelta
 
 from hindsight.analysis.replay.demand import derive_demand
-from hindsight.analysis.replay.model import PodShape, Resources, Workload
+from hindsight.analysis.replay.model import PodShape, Resources
 from hindsight.analysis.units import format_duration, plural, to_micros
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.churn.removals import Observation, observe
 from hindsight.jobs.churn.settings import ChurnSettings
 from hindsight.jobs.churn.tables import Tables

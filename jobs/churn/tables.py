@@ -7,8 +7,8 @@ from typing import Any
 
 from hindsight.analysis.churn.model import CAUSES, Machine, Removal, Trigger, grouped
 from hindsight.analysis.churn.patterns import Cycle, cycles, episodes
-from hindsight.analysis.replay.model import Workload
 from hindsight.analysis.units import SECOND_US, format_instant, from_micros, plural
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.churn.removals import Observation
 from hindsight.jobs.phrases import listed
 
@@ -51,7 +51,7 @@ class Tables:
         if replaced := self._replaced(machine):
             return f"It replaced {listed(each.machine.name for each in replaced)}."
         if trigger := self._launches[machine]:
-            return f"It took {plural(trigger.pods, 'new pod')} of {_named(trigger.workload)}."
+            return f"It took {plural(trigger.pods, 'new pod')} of {trigger.workload.title}."
         if first := pods.first_pods(machine):
             return f"It took {plural(len(first), 'pod')} that had lost their node."
         known = pods.known_at(machine.born)
@@ -117,7 +117,7 @@ class Tables:
         if trigger := first.trigger or (None if first.is_fixed else grown):
             change = "lost" if first.trigger else "gained"
             return trigger, (
-                f"{_named(trigger.workload)} {change} {plural(trigger.pods, 'pod')} at "
+                f"{trigger.workload.title} {change} {plural(trigger.pods, 'pod')} at "
                 f"{format_instant(from_micros(trigger.time))}, and {name} was the first to go."
             )
         return None, f"{name} was the first to go. {first.finding.evidence}"
@@ -191,10 +191,6 @@ def _trigger_columns(trigger: Trigger | None) -> Row:
 
 def _tunable(removal: Removal) -> bool | None:
     return None if removal.finding.cause == "unknown" else not removal.is_fixed
-
-
-def _named(workload: Workload) -> str:
-    return f"{workload.namespace}/{workload.name}"
 
 
 def _groups(removals: Iterable[Removal]) -> str | None:

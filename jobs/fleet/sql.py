@@ -12,6 +12,7 @@ from hindsight.jobs.console import as_known, log
 from hindsight.jobs.errors import HindsightError, SourceError
 from hindsight.jobs.fleet.accounts import together
 from hindsight.jobs.fleet.members import Values
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.places import on_disk
 from hindsight.jobs.questions import question_named
 from hindsight.jobs.rows import print_rows
@@ -23,7 +24,6 @@ from hindsight.reports.fleet import Standing, create_tables, standing_of
 from hindsight.reports.results import Results
 
 _SCHEMAS = ("main", "history")
-_MOST_NAMED = 5
 
 
 @contextmanager
@@ -103,8 +103,7 @@ def _standing(name: str, opened: Warehouse | HindsightError) -> Standing:
 
 def _warn_of_doubts(connection: duckdb.DuckDBPyConnection) -> None:
     if names := [name for (name,) in connection.execute(queries.load("fleet/doubted")).fetchall()]:
-        more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
         log.warning(
-            f"Before you add clusters up, see `problem` and `caveats` in fleet_clusters for "
-            f"{', '.join(names[:_MOST_NAMED])}{more}."
+            "Before you add clusters up, see `problem` and `caveats` in fleet_clusters for "
+            f"{listed(names)}."
         )

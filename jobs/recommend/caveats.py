@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from hindsight.analysis.advice.model import RESOURCE_NAMES
 from hindsight.analysis.units import (
     MINUTE_US,
     format_bytes,
@@ -14,8 +15,6 @@ from hindsight.jobs.phrases import some_of
 from hindsight.jobs.recommend.feeding import FedHistory
 from hindsight.jobs.recommend.findings import Facts, Finding
 from hindsight.jobs.recommend.objects import UNKNOWN_KIND
-
-RESOURCE_NAMES = {"cpu": "CPU", "memory": "memory"}
 
 POOR_COVERAGE = 0.9
 SPARSE_US = 3 * MINUTE_US // 2
@@ -129,8 +128,5 @@ def _warn_of_forgotten(history: FedHistory, all_facts: Sequence[Facts]) -> None:
 
 
 def _named(all_facts: Sequence[Facts]) -> str:
-    names = [
-        f"{facts.container.workload.namespace}/{facts.container.workload.name}/{facts.container.name}"
-        for facts in all_facts
-    ]
+    names = [f"{facts.container.workload.title}/{facts.container.name}" for facts in all_facts]
     return f"{plural(len(names), 'container')} ({some_of(names)})"

@@ -13,12 +13,13 @@ import pyarrow as pa
 from hindsight.analysis.units import format_instant, from_micros
 from hindsight.analysis.vpa.buckets import RESOURCES
 from hindsight.analysis.vpa.flags import RecommenderFlags
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError, NotEnoughData, suggest
 from hindsight.jobs.recommend.feeding import FedHistory, feed_history
 from hindsight.jobs.recommend.findings import Facts, Finding, findings, gather_facts
 from hindsight.jobs.recommend.moment import moment_of
-from hindsight.jobs.recommend.objects import VpaObjects, Workload, read_objects
+from hindsight.jobs.recommend.objects import VpaObjects, read_objects
 from hindsight.jobs.recommend.prospects import prospects, read_recent
 from hindsight.jobs.recommend.recommend import live_figures
 from hindsight.jobs.recommend.settings import RecommendSettings
@@ -98,7 +99,7 @@ def print_explanation(
         raise NotEnoughData(
             f"{workload} has no recommendation at {now}. {_why_none(objects, workload)}"
         )
-    print(printable(f"{workload.kind} {workload.namespace}/{workload.name}, as of {now}"))
+    print(printable(f"{workload.kind} {workload.title}, as of {now}"))
     explained = _explanations(warehouse, history, all_facts)
     for facts in all_facts:
         texts = {found.resource: text for found, text in explained if found.facts is facts}
@@ -110,7 +111,7 @@ def print_explanation(
 
 def _find(name: str, known: Collection[Workload]) -> Workload:
     parts = name.split("/")
-    short = {f"{workload.namespace}/{workload.name}" for workload in known}
+    short = {workload.title for workload in known}
     matches = sorted(
         workload
         for workload in known

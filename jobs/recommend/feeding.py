@@ -15,8 +15,9 @@ from hindsight.analysis.vpa.flags import RecommenderFlags
 from hindsight.analysis.vpa.histogram import FOREVER, NEVER, Records, near_ties
 from hindsight.analysis.vpa.recommender import Recommender, States
 from hindsight.analysis.vpa.skim import Batch, Skimmer
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.recommend.moment import Moment
-from hindsight.jobs.recommend.objects import VpaObjects, Workload
+from hindsight.jobs.recommend.objects import VpaObjects
 from hindsight.jobs.recommend.roster import Roster, read_roster
 from hindsight.jobs.recommend.settings import RecommendSettings
 from hindsight.jobs.recommend.shards import Part, Shard, each_shard

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from hindsight.jobs.recommend.objects import Workload
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.warehouse.database import Warehouse
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hindsight.analysis.vpa.buckets import RESOURCES, Resource
-from hindsight.jobs.recommend.objects import UNKNOWN_KIND, Workload
+from hindsight.analysis.workload import Workload
+from hindsight.jobs.recommend.objects import UNKNOWN_KIND
 from hindsight.jobs.warehouse.database import Warehouse
 
 _DEFAULT_CPU_PERCENT = 80  # What the API server gives an HPA with no metric.

@@ -16,6 +16,7 @@ from hindsight.analysis.vpa.policy import (
     resource_amounts,
 )
 from hindsight.analysis.vpa.recommender import States
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError
 from hindsight.jobs.phrases import some_of
@@ -25,15 +26,6 @@ UNKNOWN_KIND = "Unknown"
 NO_POLICY = Policy()
 
 LiveFigures = tuple[int | None, int | None, int | None]  # Lower bound, target, upper bound.
-
-
-class Workload(NamedTuple):
-    namespace: str
-    kind: str
-    name: str
-
-    def __str__(self) -> str:
-        return f"{self.namespace}/{self.kind}/{self.name}"
 
 
 @dataclass(frozen=True)

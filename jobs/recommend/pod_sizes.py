@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from hindsight.analysis.vpa.pod_parts import Member
-from hindsight.jobs.recommend.objects import Workload
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.warehouse.database import Warehouse
 
 

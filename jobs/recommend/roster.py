@@ -13,10 +13,11 @@ from hindsight.analysis.vpa.histogram import FOREVER, NEVER, Records
 from hindsight.analysis.vpa.policy import MemoryRules, Policy
 from hindsight.analysis.vpa.recommender import EVENT, States
 from hindsight.analysis.vpa.skim import ROUTE
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.console import log
 from hindsight.jobs.phrases import some_of
 from hindsight.jobs.recommend.moment import Moment, after_checkpoint
-from hindsight.jobs.recommend.objects import NO_POLICY, VpaObjects, Workload
+from hindsight.jobs.recommend.objects import NO_POLICY, VpaObjects
 from hindsight.jobs.warehouse.database import Warehouse
 
 

@@ -4,19 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hindsight.analysis.units import format_amount, plural
+from hindsight.analysis.advice.model import RESOURCE_NAMES
+from hindsight.analysis.units import format_amount
 from hindsight.analysis.vpa.buckets import RESOURCES, Resource
 from hindsight.analysis.vpa.node_fit import Demand, Misfit, misfits
 from hindsight.analysis.vpa.pod_parts import Member, Parts, parts_by_resource
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.console import log
-from hindsight.jobs.phrases import some_of
+from hindsight.jobs.phrases import counted
 from hindsight.jobs.recommend.boosts import Boost, find_boosts
-from hindsight.jobs.recommend.caveats import RESOURCE_NAMES, caveats
+from hindsight.jobs.recommend.caveats import caveats
 from hindsight.jobs.recommend.feeding import FedHistory
 from hindsight.jobs.recommend.findings import Finding
 from hindsight.jobs.recommend.fit import node_room
 from hindsight.jobs.recommend.hpas import Hpa, read_hpas
-from hindsight.jobs.recommend.objects import Workload
 from hindsight.jobs.recommend.pod_sizes import PodSize, read_pod_sizes
 from hindsight.jobs.warehouse.database import Warehouse
 
@@ -155,6 +156,4 @@ def warn(surrounded: Sequence[Surrounded]) -> None:
 
 
 def _named(surrounded: Sequence[Surrounded]) -> str:
-    workloads = {each.finding.facts.container.workload for each in surrounded}
-    names = some_of(f"{workload.namespace}/{workload.name}" for workload in workloads)
-    return f"{plural(len(workloads), 'workload')} ({names})"
+    return counted({each.finding.facts.container.workload for each in surrounded})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from hindsight.analysis.advice.model import RESOURCE_NAMES
 from hindsight.analysis.units import (
     HOUR_US,
     SECOND_US,
@@ -17,7 +18,7 @@ from hindsight.analysis.vpa.buckets import FIRST_AMOUNTS, LARGEST_AMOUNT
 from hindsight.analysis.vpa.estimate import Figure, Kind
 from hindsight.analysis.vpa.recommender import half_life_us
 from hindsight.jobs.phrases import listed
-from hindsight.jobs.recommend.caveats import RESOURCE_NAMES, is_sparse
+from hindsight.jobs.recommend.caveats import is_sparse
 from hindsight.jobs.recommend.feeding import FedHistory, Peak
 from hindsight.jobs.recommend.findings import checkpoint_share, peak_weight, peaks_in
 from hindsight.jobs.recommend.objects import LiveFigures

@@ -51,7 +51,7 @@ def note_groups(
             "that of its newest real node, and after the last one the imported type, if any."
         )
     workloads = {shape.workload for shape in inputs.shapes}
-    if bare := {f"{w.namespace}/{w.name}" for w in workloads if w.kind == "Pod"}:
+    if bare := {w.title for w in workloads if w.kind == "Pod"}:
         assumptions.note(
             f"Pods with no known controller keep their nodes: {listed(sorted(bare), 3)}. If they "
             "have one, check that kube_pod_owner is scraped."

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from hindsight.analysis.replay.model import Workload
 from hindsight.analysis.replay.vpa.model import Figures
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.changes import differences
 from hindsight.jobs.replay.history import History
@@ -78,7 +78,7 @@ def _why_no_saving(replayed: Replayed, today: Replayed, history: History) -> str
 
 
 def _names(workloads: Sequence[Workload]) -> str:
-    return listed((f"{each.namespace}/{each.name}" for each in workloads), 3)
+    return listed((each.title for each in workloads), 3)
 
 
 def _figures(replayed: Replayed, today: Replayed, *, with_money: bool) -> Row:

@@ -11,7 +11,7 @@ from hindsight.analysis.replay.delays import Measured, measure_delays
 from hindsight.analysis.replay.demand import Demand, Stretch, derive_demand
 from hindsight.analysis.replay.demand_daemons import Daemons, Fleet
 from hindsight.analysis.replay.karpenter_settings import NodePool, read_node_pool
-from hindsight.analysis.replay.model import DaemonSet, Delays, Inputs, Workload
+from hindsight.analysis.replay.model import DaemonSet, Delays, Inputs
 from hindsight.analysis.units import (
     HOUR_US,
     format_duration,
@@ -20,6 +20,7 @@ from hindsight.analysis.units import (
     plural,
     to_micros,
 )
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.churn.removals import fixed_events
 from hindsight.jobs.errors import InputError, NotEnoughData
 from hindsight.jobs.phrases import listed
@@ -191,7 +192,7 @@ def _daemon_sets(
         if template.workload not in with_pods:
             daemons.add_template(template, on_old_nodes=unshown)
     if daemons.guessed:
-        names = listed((f"{each.namespace}/{each.name}" for each in daemons.guessed), 3)
+        names = listed((each.title for each in daemons.guessed), 3)
         assumptions.note(
             f"DaemonSet {names} ran on some nodes only, and its selector is unknown. New nodes "
             "get it if they are like those."

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from hindsight.analysis.replay.model import PodShape, Workload
+from hindsight.analysis.replay.model import PodShape
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.sources.kubernetes.facts import gpu_names
@@ -58,4 +59,4 @@ def _left_out(spec: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _named(workloads: Iterable[Workload]) -> str:
-    return listed(sorted(f"{each.namespace}/{each.name}" for each in workloads), 3)
+    return listed(sorted(each.title for each in workloads), 3)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from hindsight.analysis.replay.model import Outcome, Workload
+from hindsight.analysis.replay.model import Outcome
 from hindsight.analysis.replay.pareto import Point, estimate
 from hindsight.analysis.units import SECOND_US
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.replay.history import History
 from hindsight.jobs.replay.outcomes import Result
 from hindsight.jobs.replay.scenarios import Scenario

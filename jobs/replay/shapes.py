@@ -11,8 +11,9 @@ from hindsight.analysis.capacity.budgets import Budget, covering_budgets
 from hindsight.analysis.capacity.cluster_history import PodSpec
 from hindsight.analysis.capacity.selectors import requirements, spelled, spelled_labels
 from hindsight.analysis.capacity.taints import Taint
-from hindsight.analysis.replay.model import NodeRecord, Pdb, PodShape, Resources, Workload
+from hindsight.analysis.replay.model import NodeRecord, Pdb, PodShape, Resources
 from hindsight.analysis.units import plural
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.omissions import note_priorities, note_templates

@@ -8,9 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from hindsight.analysis.replay.model import Workload
 from hindsight.analysis.replay.pareto import compare, estimate, on_front, ties
 from hindsight.analysis.replay.vpa.model import Figures
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.replay.detection import Today
 from hindsight.jobs.replay.history import History
 from hindsight.jobs.replay.node_groups import store_templates

@@ -16,9 +16,9 @@ from hindsight.analysis.replay.model import (
     PodShape,
     Replica,
     Resources,
-    Workload,
 )
 from hindsight.analysis.units import GIB, HOUR_US
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.replay.tasks import COMPILER
 from hindsight.jobs.tasks.workers import cores
 

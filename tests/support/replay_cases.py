@@ -16,11 +16,11 @@ from hindsight.analysis.replay.model import (
     PodShape,
     Replica,
     Resources,
-    Workload,
 )
 from hindsight.analysis.replay.simulate import simulate
 from hindsight.analysis.replay.world import World
 from hindsight.analysis.units import GIB, SECOND_US, to_micros
+from hindsight.analysis.workload import Workload
 
 START = to_micros(datetime(2026, 1, 6, 12, tzinfo=UTC))  # A Tuesday.
 HOUR = 3600

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from random import Random
 
 from hindsight.analysis.replay.cluster import Node
-from hindsight.analysis.replay.model import Outcome, Workload
+from hindsight.analysis.replay.model import Outcome
 from hindsight.analysis.replay.shapes import Shape
 from hindsight.analysis.replay.vpa.boost_nodes import BoostNodes
 from hindsight.analysis.replay.vpa.flock import Context, Flock
@@ -25,6 +25,7 @@ from hindsight.analysis.replay.vpa.sizes import Sizes
 from hindsight.analysis.replay.vpa.updater import Updater
 from hindsight.analysis.replay.vpa_settings import VpaSettings
 from hindsight.analysis.replay.world import World
+from hindsight.analysis.workload import Workload
 
 
 class Vpa:

@@ -8,13 +8,13 @@ from typing import Literal
 
 from hindsight.analysis.capacity.drain_rules import FOR_EVER
 from hindsight.analysis.replay.cluster import Node, Pod
-from hindsight.analysis.replay.model import Workload
 from hindsight.analysis.replay.shapes import Shape
 from hindsight.analysis.replay.vpa.model import Amounts, Figures, PodContainers, WorkloadFacts
 from hindsight.analysis.replay.vpa.sizes import Revision, Size, Sizes
 from hindsight.analysis.replay.vpa_settings import VpaSettings
 from hindsight.analysis.replay.world import World
 from hindsight.analysis.units import HOUR_US
+from hindsight.analysis.workload import Workload
 
 ResizeState = Literal["deferred", "infeasible", "in-progress"]
 MILLICORE_US = 1000 * HOUR_US  # In a core-hour.

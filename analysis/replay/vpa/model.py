@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from hindsight.analysis.replay.model import Workload
+from hindsight.analysis.workload import Workload
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

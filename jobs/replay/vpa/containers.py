@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from hindsight.analysis.replay.model import PodShape, Workload
+from hindsight.analysis.replay.model import PodShape
 from hindsight.analysis.replay.vpa.model import CPU, MEMORY, Container, PodContainers, Usage
-from hindsight.analysis.units import plural
 from hindsight.analysis.vpa.buckets import Resource
 from hindsight.analysis.vpa.pod_parts import Member, parts_by_resource
 from hindsight.analysis.vpa.policy import resource_amounts
-from hindsight.jobs.phrases import some_of
+from hindsight.analysis.workload import Workload
+from hindsight.jobs.phrases import counted
 from hindsight.jobs.recommend.pod_sizes import PodSize, read_pod_sizes
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.vpa.series import Name
@@ -117,19 +117,14 @@ def _container(member: Member, requests: tuple[int, int], specs: Specs) -> Conta
     return Container(member.name, requests, (cpu, memory), restarts)
 
 
-def named(workloads: set[Workload]) -> str:
-    names = some_of(f"{workload.namespace}/{workload.name}" for workload in workloads)
-    return f"{plural(len(workloads), 'workload')} ({names})"
-
-
 def _note(guessed: set[Workload], unlimited: set[Workload], assumptions: Assumptions) -> None:
     if guessed:
         assumptions.note(
-            f"In {named(guessed)}, the containers' requests are unknown or exceed their pod's. The "
-            "pod's request is shared among them, by their usage or their requests."
+            f"In {counted(guessed)}, the containers' requests are unknown or exceed their pod's. "
+            "The pod's request is shared among them, by their usage or their requests."
         )
     if unlimited:
         assumptions.note(
-            f"The limits of {named(unlimited)} are unknown and taken as not set, so likely OOM "
+            f"The limits of {counted(unlimited)} are unknown and taken as not set, so likely OOM "
             "kills there are unknown. `hindsight import containers` or `manifests` shows them."
         )

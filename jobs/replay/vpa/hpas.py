@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight.analysis.replay.model import Workload
 from hindsight.analysis.replay.vpa.model import Hpa, UtilizationTarget
 from hindsight.analysis.vpa.buckets import RESOURCES
+from hindsight.analysis.workload import Workload
+from hindsight.jobs.phrases import counted
 from hindsight.jobs.recommend import hpas as stored
 from hindsight.jobs.replay.assumptions import Assumptions
-from hindsight.jobs.replay.vpa.containers import named
 from hindsight.jobs.replay.vpa.rollout import Rollout
 from hindsight.jobs.replay.vpa.usage import UsageReader
 from hindsight.jobs.warehouse.database import Warehouse
@@ -44,20 +44,22 @@ def read_scaling(
         most = hpa.max_replicas or _NO_MAXIMUM
         scaling[workload] = Hpa(hpa.min_replicas, most, targets, times, loads)
     if unbounded := {workload for workload in scaling if not hpas[workload].max_replicas}:
-        assumptions.note(f"The HPA's maxReplicas is unknown for {named(unbounded)}; none applies.")
+        assumptions.note(
+            f"The HPA's maxReplicas is unknown for {counted(unbounded)}; none applies."
+        )
     if mixed := {workload for workload in scaling if hpas[workload].other_metrics}:
         assumptions.note(
-            f"The HPAs of {named(mixed)} also scale on metrics other than utilization, which are "
+            f"The HPAs of {counted(mixed)} also scale on metrics other than utilization, which are "
             "not known. Those could keep replicas that a larger request removes in the replay."
         )
     if tuned := {workload for workload in scaling if hpas[workload].has_behavior}:
         assumptions.note(
-            f"The HPAs of {named(tuned)} have a `behavior` of their own. The replicas that new "
+            f"The HPAs of {counted(tuned)} have a `behavior` of their own. The replicas that new "
             "requests add or remove come at once, and go after five minutes, whatever it says."
         )
     if blind := with_unknown_metrics(found):
         assumptions.warn(
-            f"The HPAs' metrics are unknown for {named(blind)}, so their replicas are history's. "
+            f"The HPAs' metrics are unknown for {counted(blind)}, so their replicas are history's. "
             "Right-sizing does not shrink their CPU requests; VPA does, and new replicas may eat "
             "what that saves. Give the HPAs with `hindsight import manifests`."
         )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from hindsight.analysis.replay.model import Inputs, Workload
+from hindsight.analysis.replay.model import Inputs
 from hindsight.analysis.replay.vpa.model import (
     MEMORY,
     LimitRange,
@@ -16,6 +16,7 @@ from hindsight.analysis.replay.vpa.model import (
 )
 from hindsight.analysis.replay.vpa_settings import VpaSettings
 from hindsight.analysis.vpa.flags import RecommenderFlags
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.recommend.objects import VpaObjects, read_objects
 from hindsight.jobs.recommend.settings import RecommendSettings
 from hindsight.jobs.replay.history import History

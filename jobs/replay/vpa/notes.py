@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from itertools import accumulate
 
-from hindsight.analysis.replay.model import Inputs, Workload
+from hindsight.analysis.replay.model import Inputs
 from hindsight.analysis.replay.vpa.model import VpaObject, WorkloadFacts
 from hindsight.analysis.replay.vpa_settings import VpaSettings
 from hindsight.analysis.units import plural
+from hindsight.analysis.workload import Workload
+from hindsight.jobs.phrases import counted
 from hindsight.jobs.replay.assumptions import Assumptions
-from hindsight.jobs.replay.vpa.containers import named
 from hindsight.jobs.replay.vpa.series import Sampled
 
 
@@ -22,7 +23,7 @@ def note_coverage(replayed: set[Workload], sampled: Sampled, assumptions: Assump
         )
     elif unsampled := replayed - sampled.series.keys():
         assumptions.note(
-            f"Requests stay as they are for {named(unsampled)} of {len(replayed):,}, for lack of "
+            f"Requests stay as they are for {counted(unsampled)} of {len(replayed):,}, for lack of "
             "usage."
         )
 
@@ -48,7 +49,7 @@ def note_untouched(
     }
     if few:
         assumptions.note(
-            f"VPA updates no running pod of {named(few)}, with fewer replicas than min-replicas. "
+            f"VPA updates no running pod of {counted(few)}, with fewer replicas than min-replicas. "
             "--set min-replicas=1 lifts that, unless a VPA object has its own."
         )
 

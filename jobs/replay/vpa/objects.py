@@ -14,8 +14,9 @@ from hindsight.analysis.replay.vpa.model import (
 from hindsight.analysis.units import SECOND_US
 from hindsight.analysis.vpa.buckets import RESOURCES, Resource
 from hindsight.analysis.vpa.policy import as_list, as_mapping, quantity_amount
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.errors import InputError
-from hindsight.jobs.recommend.objects import Autoscaler, Workload
+from hindsight.jobs.recommend.objects import Autoscaler
 
 _DIRECTIONS = {"TargetHigherThanRequests": True, "TargetLowerThanRequests": False}
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hindsight.analysis.replay.model import Workload
 from hindsight.analysis.replay.vpa.model import Amounts, Container
 from hindsight.analysis.units import plural, to_micros
 from hindsight.analysis.vpa.buckets import RESOURCES
 from hindsight.analysis.vpa.flags import RecommenderFlags
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.recommend.objects import VpaObjects
 from hindsight.jobs.recommend.settings import RecommendSettings
 from hindsight.jobs.recommend.walk import walk

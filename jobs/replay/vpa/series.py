@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hindsight.analysis.replay.model import Workload
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.warehouse.database import Warehouse
 
 Name = tuple[str, str, str]  # A workload's namespace, kind and name.

@@ -6,12 +6,12 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight.analysis.replay.model import Workload
 from hindsight.analysis.replay.vpa.model import NO_AMOUNT, Timeline
 from hindsight.analysis.units import MINUTE_US, plural
 from hindsight.analysis.vpa.buckets import RESOURCES
 from hindsight.analysis.vpa.estimate import KINDS
 from hindsight.analysis.vpa.flags import RecommenderFlags
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.recommend.caveats import SPARSE_US
 from hindsight.jobs.recommend.flag_texts import unlike_the_clusters
 from hindsight.jobs.recommend.objects import VpaObjects

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hindsight.analysis.replay.model import Workload
 from hindsight.analysis.replay.vpa.model import MemoryPeaks, Usage
 from hindsight.analysis.units import HOUR_US, MINUTE_US
+from hindsight.analysis.workload import Workload
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.vpa.series import Series
 from hindsight.jobs.warehouse.database import Warehouse

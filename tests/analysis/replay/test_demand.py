@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from hindsight.analysis.replay.delays import measure_delays
 from hindsight.analysis.replay.demand import OPEN, NodeHistory, NodeSpan, Stretch, derive_demand
-from hindsight.analysis.replay.model import PodShape, Resources, Workload
+from hindsight.analysis.replay.model import PodShape, Resources
+from hindsight.analysis.workload import Workload
 
 SECOND = 1_000_000
 WEB, BIGGER_WEB, JOB = range(3)

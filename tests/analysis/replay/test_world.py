@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from hindsight.analysis.replay.model import Pdb, Resources, Workload
+from hindsight.analysis.replay.model import Pdb, Resources
 from hindsight.analysis.replay.resize import resize_verdict
 from hindsight.analysis.replay.simulate import simulate
 from hindsight.analysis.replay.world import NoAutoscaler, World
 from hindsight.analysis.units import GIB, SECOND_US
+from hindsight.analysis.workload import Workload
 from support.replay_cases import HOUR, Case, at, seconds, summary
 
 

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import pytest
 
-from hindsight.analysis.replay.model import InstanceType, Offer, Resources, Workload
+from hindsight.analysis.replay.model import InstanceType, Offer, Resources
 from hindsight.analysis.units import GIB, MIB
+from hindsight.analysis.workload import Workload
 from support.group_cases import SAFE_TO_EVICT, GroupCase
 from support.replay_cases import HOUR, seconds
 
