@@ -15,7 +15,6 @@ from hindsight.jobs.run_settings import Stages
 from hindsight.jobs.warehouse.database import explained
 from hindsight.jobs.warehouse.runs import Run
 from hindsight.jobs.waste.waste import waste
-from hindsight.queries import identifier
 from hindsight.reports.results import RESULT_TABLES
 from hindsight.reports.stages import FAILED, Stage
 
@@ -26,9 +25,7 @@ _NEEDS = {Stage.EXPLAIN: Stage.RECOMMEND, Stage.FORECAST: Stage.WASTE}
 def analyse(run: Run, stages: Stages) -> list[HindsightError]:
     """Returns the failures."""
     # No stage may take an earlier run's results for this one's. Those stay in `history`.
-    with run.warehouse.transaction():
-        for table in RESULT_TABLES:
-            run.warehouse.connection.execute(f"DELETE FROM main.{identifier(table)}")
+    run.drafts.hide(RESULT_TABLES)
     done: set[Stage] = set()
     failures: list[HindsightError] = []
     for stage, work in _work(run, stages):

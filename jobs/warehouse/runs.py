@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 
@@ -14,6 +14,7 @@ from hindsight.jobs.errors import InputError, NotEnoughData
 from hindsight.jobs.settings import WindowSettings
 from hindsight.jobs.tasks.workers import Workers
 from hindsight.jobs.warehouse.database import Warehouse
+from hindsight.jobs.warehouse.drafts import Drafts
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Run:
     warehouse: Warehouse
     run_id: int
     window: Window
-    workers: Workers = field(default_factory=Workers)
+    workers: Workers
+    drafts: Drafts
 
     def store_rows(self, table: str, rows: Sequence[Mapping[str, object]]) -> None:
         """`store`, for dictionaries. A column that one of them lacks is NULL."""
@@ -43,26 +45,7 @@ class Run:
 
         Columns are matched by name, and `cluster` is added. `history.TABLE` gets a copy.
         """
-        execute = self.warehouse.connection.execute
-        with self.warehouse.transaction(), self.warehouse.lend(result_rows=rows):
-            execute(f"DELETE FROM main.{table}")
-            execute(
-                f"INSERT INTO main.{table} BY NAME SELECT ? AS cluster, * FROM result_rows",
-                [self.warehouse.cluster],
-            )
-            execute(f"DELETE FROM history.{table} WHERE run_id = ?", [self.run_id])
-            execute(f"INSERT INTO history.{table} SELECT ?, * FROM main.{table}", [self.run_id])
-            if self.run_id <= self.warehouse.settings.keep_runs:  # Ids count up from 1.
-                return
-            # The latest `run` is the published result, so experiments never push it out.
-            execute(
-                f"""DELETE FROM history.{table}
-                WHERE run_id NOT IN (
-                    SELECT DISTINCT run_id FROM history.{table} ORDER BY run_id DESC LIMIT ?
-                )
-                AND run_id IS DISTINCT FROM (SELECT max(run_id) FROM runs WHERE command = 'run')""",
-                [self.warehouse.settings.keep_runs],
-            )
+        self.drafts.replace(table, rows)
 
 
 class Notes(logging.Handler):
@@ -131,9 +114,13 @@ def recorded_run(
     workers: Workers | None = None,
 ) -> Iterator[Run]:
     """Add a row to `runs`, with the warnings given meanwhile. A run that fails leaves no row."""
+    run_id = warehouse.row("warehouse/next_run_id")["run_id"]
+    drafts = Drafts(warehouse, run_id)
+    drafts.forget_unfinished()
     with Notes() as notes:
-        run_id = warehouse.row("warehouse/next_run_id")["run_id"]
-        yield Run(warehouse, run_id, window, workers or Workers())
+        yield Run(warehouse, run_id, window, workers or Workers(), drafts)
+    with warehouse.transaction():
+        drafts.land()
         warehouse.execute(
             "warehouse/add_run",
             run_id=run_id,

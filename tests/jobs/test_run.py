@@ -34,6 +34,20 @@ def test_a_skipped_stage_publishes_nothing_of_an_earlier_run(hindsight):
     assert hindsight.value("SELECT count(*) FROM history.recommendations") == 4
 
 
+def test_an_interrupted_run_leaves_the_last_ones_results_whole(hindsight, monkeypatch):
+    load_state(hindsight)
+    load_usage(hindsight)
+    hindsight("run", "--no-sweep")
+    tables = "recommendations", "team_costs", "advice", "runs"
+    before = [hindsight.query(f"FROM {table} ORDER BY ALL") for table in tables]
+    assert all(before)
+    monkeypatch.setattr("hindsight.jobs.stages.backtest", Mock(side_effect=KeyboardInterrupt))
+    hindsight("run", "--recommendation-margin-fraction=1", "--since=2h", code=130)
+    assert [hindsight.query(f"FROM {table} ORDER BY ALL") for table in tables] == before
+    hindsight("waste")
+    assert hindsight.query("SELECT DISTINCT run_id FROM history.recommendations") == [(1,)]
+
+
 @pytest.mark.parametrize("command", ["run", "demo"])
 @pytest.mark.parametrize("out", ["file", "file/below", "broken", "taken"])
 def test_a_bad_folder_is_refused_before_any_work(hindsight, command, out):
