@@ -31,7 +31,9 @@ def test_the_terminal_and_a_teams_page_say_what_the_figures_lack(hindsight, read
     ):
         assert sentence in printed
     # Shop idles 1.125 in 4 hours, and may idle 5.25 more. Its 8 GiB-hours on no node would cost 2.
-    checked = hindsight("check", "--max-wasted-cost", f"shop={7 * 730 / 4}", "--min-coverage=0", code=1)
+    checked = hindsight(
+        "check", "--max-wasted-cost", f"shop={7 * 730 / 4}", "--min-coverage=0", code=1
+    )
     assert "could be up to 1,528" in " ".join(checked.stdout.split())
     assert "75% of requests are unmeasured" in words(read("out/teams/shop.html"), ".figures")
     assert "unmeasured" not in words(read("out/teams/lab.html"), ".figures")
