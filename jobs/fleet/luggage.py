@@ -11,6 +11,7 @@ from pathlib import Path
 from hindsight.jobs.console import known_as
 from hindsight.jobs.errors import InputError
 from hindsight.jobs.fleet.members import Values
+from hindsight.jobs.places import parse_path
 from hindsight.jobs.report import check_out
 from hindsight.jobs.settings import DatabaseSettings
 from hindsight.jobs.warehouse.database import open_warehouse
@@ -35,7 +36,7 @@ def gather(values: Values) -> dict[Path, bytes | None]:
         check_out(out)
         files[out] = None
     named = [value for value in values.values() if isinstance(value, Path)]
-    named += [Path(text.partition("=")[2]) for text in values["import_"]]
+    named += [parse_path(text.partition("=")[2]) for text in values["import_"]]
     return files | {path: path.read_bytes() for path in named if path not in files}
 
 
@@ -51,7 +52,7 @@ def unpacked(values: Values, files: Mapping[Path, bytes | None]) -> Iterator[Val
                 copy.write_bytes(content)
         moved = {k: copies.get(v, v) for k, v in values.items() if isinstance(v, Path)}
         imports = (text.partition("=") for text in values["import_"])
-        moved_imports = [f"{what}={copies.get(Path(path), path)}" for what, _, path in imports]
+        moved_imports = [f"{what}={copies[parse_path(path)]}" for what, _, path in imports]
         yield values | moved | {"import_": tuple(moved_imports)}
 
 

@@ -10,6 +10,7 @@ from click.core import ParameterSource
 
 from hindsight.jobs.console import log
 from hindsight.jobs.errors import InputError, suggest
+from hindsight.jobs.phrases import listed
 from hindsight.jobs.places import PLACES
 from hindsight.reports.slug import slug
 
@@ -22,7 +23,12 @@ _RIVALS = (
     ({"ca_file"}, {"insecure_skip_verify"}),
     ({"in_cluster"}, {"kubeconfig", "context"}),
 )
-_SOURCES = ("prometheus", "tenant", "kubeconfig", "context")
+_SOURCES = ("prometheus", "tenant", "select", "kubeconfig", "context", "import_")
+# What tells one cluster from another, by the settings that turn a source on.
+_IDENTITIES = {
+    ("prometheus",): ("prometheus", "tenant", "header", "select", "cluster"),
+    ("in_cluster", "kubeconfig", "context"): ("in_cluster", "kubeconfig", "context"),
+}
 
 
 def report_folder(name: str) -> str:
@@ -53,6 +59,7 @@ class Call:
         self._check_sources()
         members = {name: self._member(name) for name in self.fleet.defaults}
         self._check_places(members)
+        self._check_distinct(members)
         return members
 
     def chosen(self) -> Values:
@@ -111,11 +118,30 @@ class Call:
     def _check_sources(self) -> None:
         """Or else one cluster's history would be stored, and counted, as that of each."""
         for key in filter(self._beats_the_file, _SOURCES):
-            if len({self._own(name).get(key) for name in self.fleet.defaults}) > 1:
+            owns = [str(self._own(name).get(key)) for name in self.fleet.defaults]
+            is_history = key == "import_" and not all(
+                text.startswith("prices=") for text in self.shared[key]
+            )
+            if len(owns if is_history else set(owns)) > 1:
+                flag = key.rstrip("_")
                 raise InputError(
-                    f"--{key} or HINDSIGHT_{key.upper()} would give one source to all the clusters "
-                    f"in {self.fleet.file}, which have their own. Unset it, or give --cluster."
+                    f"--{flag} or HINDSIGHT_{flag.upper()} would give one source to all the "
+                    f"clusters in {self.fleet.file}. Unset it, or give --cluster."
                 )
+
+    def _check_distinct(self, members: Mapping[str, Values]) -> None:
+        for switches, keys in _IDENTITIES.items():
+            first: dict[str, str] = {}
+            for name, values in members.items():
+                if not any(map(values.get, switches)):
+                    continue
+                if (other := first.setdefault(repr([values[key] for key in keys]), name)) != name:
+                    flags = listed(key.replace("_", "-") for key in keys)
+                    raise InputError(
+                        f"{self.fleet.file}: {other} and {name} would read the same cluster, since "
+                        f"they have the same {flags}. Set one of those in each cluster's table, "
+                        "and not by a flag or in the environment."
+                    )
 
     def _check_places(self, members: Mapping[str, Values]) -> None:
         for key in self.shared.keys() & PLACES:

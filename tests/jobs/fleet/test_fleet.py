@@ -15,6 +15,8 @@ from support.servers import free_port
 
 DOWN = "<b>/../down"
 DAY = 1440
+CLOSED = f"http://127.0.0.1:{free_port()}"
+TWO = "[clusters.a]\n[clusters.b]\n"
 SETTINGS = f"""
 cpu-price = 1
 memory-price = 0.25
@@ -31,7 +33,7 @@ cpu-price = 2
 check.max-idle-share = 0.5
 
 [clusters."{DOWN}"]
-prometheus = "http://127.0.0.1:{free_port()}"
+prometheus = "{CLOSED}"
 token = "hunter2"
 retries = 0
 """
@@ -126,6 +128,10 @@ def test_check_holds_each_cluster_to_its_own_limits(there):
         ("[clusters.a]\nout = 'out'", ["run"], "the fleet and a have the same out"),
         ("[clusters.a]\nsince = 'long'", ["run"], "[clusters.a]: "),
         ("[clusters.a]\ntenant = 'a'\n[clusters.b]", ["run", "--tenant", "x"], "one source to all"),
+        ("[clusters.a]\nselect = ['a=1']\n[clusters.b]", ["run", "--select=b=1"], "one source to"),
+        (TWO, ["run", "--import", "usage=usage.csv"], "HINDSIGHT_IMPORT would give one source"),
+        (TWO, ["run", "--kubeconfig", "hindsight.toml"], "a and b would read the same cluster"),
+        (f"{TWO}cluster = 'a'", ["run", "--prometheus", CLOSED], "a and b would read the same"),
         ("[clusters.a]", ["report", "--run", 1], "are for one cluster"),
     ],
 )
