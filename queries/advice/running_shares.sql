@@ -3,7 +3,8 @@
 WITH spans AS (
     SELECT namespace, workload_kind, workload, epoch_us(start_time) AS from_us, coalesce(epoch_us(end_time), $end_us) AS to_us
     FROM pods
-    UNION ALL SELECT namespace, workload_kind, workload, first_us, last_us + step_us FROM _store.series
+    UNION ALL SELECT namespace, workload_kind, workload, first_us, last_us + step_us
+    FROM _store.series ANTI JOIN pods USING (namespace, pod)  -- A series spans the absences of a name that returns.
     -- With no name: the pods of all workloads together.
     UNION ALL SELECT NULL, NULL, NULL, epoch_us(start_time), coalesce(epoch_us(end_time), $end_us) FROM pods
     UNION ALL SELECT NULL, NULL, NULL, $start_us, $start_us

@@ -12,7 +12,8 @@ from hindsight.jobs.advice.settings import AdviceSettings
 from hindsight.jobs.settings import DatabaseSettings, WindowSettings
 from hindsight.jobs.team_settings import TeamSettings
 from hindsight.jobs.warehouse.database import open_warehouse
-from hindsight.jobs.warehouse.runs import analysis_window, recorded_run
+from hindsight.jobs.warehouse.runs import recorded_run
+from hindsight.jobs.warehouse.windows import analysis_window
 from hindsight.jobs.waste.price_settings import PriceSettings
 from support.cli import Hindsight
 
