@@ -63,8 +63,7 @@ class _Commands(click.Group):
         try:
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
-            error.message += " A command's flags go after its name."
-            raise
+            ctx.fail(f"{error.format_message()} A command's flags go after its name.")
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -1,7 +1,7 @@
 """Make click commands from settings classes: flags beat the environment, which beats the file."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import Field, dataclass, fields, is_dataclass
 from datetime import datetime, timedelta
@@ -15,7 +15,6 @@ import click
 from click.core import ParameterSource
 
 from hindsight.analysis.units import format_duration, parse_duration, parse_instant
-from hindsight.jobs.console import as_known
 from hindsight.jobs.errors import InputError
 from hindsight.jobs.fleet.members import Call, Fleet, Values
 from hindsight.jobs.places import PLACES, on_disk, parse_path, parse_place
@@ -151,7 +150,8 @@ class SettingsCommand(click.Command):
         try:
             return super().parse_args(ctx, args)
         except click.BadParameter as error:
-            error.param_hint = error.param and _origin(ctx, error.param)
+            if error.param:
+                error.param_hint = _origin(ctx, error.param)
             raise
         except click.UsageError as error:
             # A stray word may be an address with its password, or the rest of a header.
@@ -270,23 +270,3 @@ def command(
     `without` names the fields that this command has no use for.
     """
     return lambda function: SettingsCommand(name, function, without)
-
-
-def recorded(*groups: Any) -> Mapping[str, object]:
-    """Settings by flag name, as `runs` keeps them: without secrets."""
-    return {
-        field.name.rstrip("_").replace("_", "-"): _plain(getattr(group, field.name))
-        for group in groups
-        for field in fields(group)
-        if not field.metadata["secret"]
-    }
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, timedelta):
-        return f"{value.total_seconds():.10g}s"
-    if isinstance(value, datetime):
-        return value.isoformat()
-    if isinstance(value, tuple):
-        return [_plain(each) for each in value]
-    return as_known(str(value)) if isinstance(value, Path | str) else value

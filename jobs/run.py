@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from hindsight.jobs import flags
 from hindsight.jobs.console import log
 from hindsight.jobs.errors import HindsightError, NotEnoughData, SourceError
+from hindsight.jobs.recording import as_recorded
 from hindsight.jobs.report import check_out, publish
 from hindsight.jobs.run_settings import Stages
 from hindsight.jobs.settings import DatabaseSettings, WindowSettings
@@ -15,13 +15,8 @@ from hindsight.jobs.sources.files.settings import FileSettings
 from hindsight.jobs.stages import analyse
 from hindsight.jobs.tasks.workers import Workers
 from hindsight.jobs.warehouse.database import Warehouse, open_warehouse
-from hindsight.jobs.warehouse.runs import (
-    Notes,
-    Window,
-    analysis_window,
-    covered_share,
-    recorded_run,
-)
+from hindsight.jobs.warehouse.runs import Notes, recorded_run
+from hindsight.jobs.warehouse.windows import Window, analysis_window, covered_share
 from hindsight.reports.stages import FAILED
 
 
@@ -46,7 +41,7 @@ def _publish_run(
 ) -> tuple[int, HindsightError | None]:
     has_source = bool(stages.prometheus.prometheus) or stages.kubernetes.given
     # Where the work is done changes no result.
-    settings = dict(flags.recorded(*(s for s in vars(stages).values() if s is not stages.workers)))
+    settings = dict(as_recorded(*(s for s in vars(stages).values() if s is not stages.workers)))
     asked = _pinned(stages.window) if stages.prometheus.prometheus else stages.window
     is_new = not database.db.exists()
     _import_files(database, stages)

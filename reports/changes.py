@@ -182,11 +182,10 @@ class Changes:
 def _rates(overview: Overview, priced: bool) -> Iterator[tuple[tuple[str, str], float | None]]:
     costs, hours = overview.costs, overview.costs.savings["hours"]
     if priced and hours:
-        idle, saving = costs.savings["idle_cost"], overview.headline.saving_per_hour
-        scale = HOURS_A_MONTH / hours
+        idle, scale = costs.savings["idle_cost"], HOURS_A_MONTH / hours
         yield ("Cost of the nodes", "a month"), costs.total * scale
         yield ("Idle requests, on paper", "a month"), idle and idle * scale
-        yield ("Can really be saved", "a month"), saving and saving * HOURS_A_MONTH
+        yield ("Can really be saved", "a month"), overview.headline.saving_per_month
     if costs.sources and hours:
         yield ("Nodes", "mean"), sum(row["node_hours"] for row in costs.sources) / hours
     for each in overview.leading:

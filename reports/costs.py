@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 
+from hindsight.analysis.tolerances import MOST_ASSUMED_SHARE
 from hindsight.analysis.units import HOURS_A_MONTH
 from hindsight.reports.results import Row
 from hindsight.reports.wording import money, share
@@ -18,7 +19,6 @@ SOURCES = {
 }
 
 
-_MOST_ASSUMED_SHARE = 0.1
 _SHORTEST_TO_EXTRAPOLATE = timedelta(days=1)
 
 
@@ -38,7 +38,7 @@ class Costs:
     @cached_property
     def priced(self) -> bool:
         """False where money would be invented. The report then counts hours."""
-        return self.total > 0 and self.assumed <= _MOST_ASSUMED_SHARE * self.total
+        return self.total > 0 and self.assumed <= MOST_ASSUMED_SHARE * self.total
 
     @property
     def brief(self) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 
 from hindsight import queries
-from hindsight.analysis.units import HOURS_A_MONTH, plural
+from hindsight.analysis.units import plural
 from hindsight.reports import folder
 from hindsight.reports.figures import Figure, Tone
 from hindsight.reports.headline import Headline
@@ -106,10 +106,10 @@ def _caveats(overview: Overview, teams: Sequence[Row]) -> Iterator[str]:
 
 
 def _saving(headline: Headline) -> Row:
-    if (hourly := headline.saving_per_hour) is None:
+    if (saving := headline.saving_per_month) is None:
         return {}
     trust = headline.trust
-    return {"saving_per_month": hourly * HOURS_A_MONTH, "saving_is_rough": not (trust and trust[1])}
+    return {"saving_per_month": saving, "saving_is_rough": not (trust and trust[1])}
 
 
 def create_tables(connection: duckdb.DuckDBPyConnection, standings: Sequence[Standing]) -> None:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
+from hindsight.analysis.tolerances import MOST_REPLAY_ERROR
 from hindsight.analysis.units import plural
 from hindsight.reports.costs import Costs, per_month
 from hindsight.reports.results import Results, Row
 from hindsight.reports.wording import UNKNOWN, length, number, share, signed
 
-_CLOSE = 0.1
 _FOUR = {
     "today": ("Today", ""),
     "right-sized": ("Right-sized", "By right-sizing"),
@@ -21,6 +21,7 @@ GAP = {
     "kept_as_headroom": "Kept as headroom above usage",
     "taken_by_hpas": "Requested again by HPAs’ replicas",
     "left_on_nodes": "Freed, but on nodes that stay",
+    "committed": "Paid anyway, as committed spend",
     "saving": "Saved, as nodes go",
 }
 
@@ -42,7 +43,7 @@ class Scenario:
     @property
     def cash(self) -> float:
         """What leaves the bill. Only if it is `priced`, and has a `gain`."""
-        return round(float(self.row["saving"] - self.committed), 6)
+        return round(float(self.row["saving"] - self.committed), 9)
 
     @property
     def name(self) -> str:
@@ -69,6 +70,16 @@ class Scenario:
             gain: float | None = self.row["saving_share"]
             return gain
         return None if self.freed is None else self.freed / (self.today["node_hours"] or 1)
+
+    @property
+    def merit(self) -> tuple[float, float]:
+        return self.cash if self.priced else 0, round(self.gain or 0, 9)
+
+    @property
+    def way_down(self) -> dict[str, float]:
+        """The parts of `GAP`."""
+        amounts = self.row | {"committed": self.committed, "saving": self.cash}
+        return {part: amounts[part] for part in GAP}
 
     @property
     def duration(self) -> str:
@@ -145,21 +156,21 @@ class Headline:
 
     @property
     def best(self) -> Scenario | None:
-        """Of those that save the same, the first, which changes least."""
-        saving = [each for each in self.options if round(each.gain or 0, 9) > 0]
-        return max(saving, key=lambda each: round(each.gain or 0, 9), default=None)
+        """By cash, then by what it frees. Of equals the first, which changes least."""
+        saving = [each for each in self.options if each.merit > (0, 0)]
+        return max(saving, key=lambda each: each.merit, default=None)
 
     @property
-    def saving_per_hour(self) -> float | None:
-        """The money that can really be saved."""
+    def saving_per_month(self) -> float | None:
+        """The money that can really be saved. None from a replay of under a day."""
         if not (self.options and self.options[0].priced):
             return None
-        return best.cash / best.hours if (best := self.best) else 0
+        return per_month(best.cash if (best := self.best) else 0, self.options[0].hours)
 
     @property
     def right_sized(self) -> Scenario | None:
         """Only if the way from its paper saving to its real one is known, in real money."""
-        known = (each for each in self.four if all(each.row[part] is not None for part in GAP))
+        known = (e for e in self.four if all(e.row.get(part, 0) is not None for part in GAP))
         return next((each for each in known if each.priced), None)
 
     @property
@@ -176,12 +187,12 @@ class Headline:
         worst = max(abs(row["node_hours_error"]), abs(row["cost_error"] or 0))
         text = f"{share(worst, 1)} off what really happened"
         if not self.is_checked:
-            if worst <= _CLOSE:
+            if worst <= MOST_REPLAY_ERROR:
                 launches = row["nodes_launched"], row["observed_nodes_launched"]
                 text = "It launches {:,} nodes where history has {:,}".format(*launches)
             return f"{text}, so its savings are rough.", False
         doubts = []
-        if (error := abs(row["launches_error"] or 0)) > _CLOSE:
+        if (error := abs(row["launches_error"] or 0)) > MOST_REPLAY_ERROR:
             doubts.append(f"Its launches are {share(error, 1)} off, so its churn is rough.")
         if any(each.row["saving_is_ceiling"] for each in self.options):
             doubts.append("Some constraints are unseen, so savings are a ceiling.")

@@ -5,6 +5,7 @@ from hindsight.jobs import flags
 from hindsight.jobs.advice.settings import AdviceSettings
 from hindsight.jobs.backtest.settings import BacktestSettings
 from hindsight.jobs.recommend.settings import RecommendSettings
+from hindsight.jobs.recording import as_recorded
 from hindsight.jobs.settings import DatabaseSettings, OutputSettings, WindowSettings
 from hindsight.jobs.tasks.settings import WorkerSettings
 from hindsight.jobs.team_settings import TeamSettings
@@ -36,11 +37,12 @@ def command(
     from hindsight.jobs.rows import print_rows
     from hindsight.jobs.tasks.workers import Workers
     from hindsight.jobs.warehouse.database import open_warehouse
-    from hindsight.jobs.warehouse.runs import analysis_window, recorded_run
+    from hindsight.jobs.warehouse.runs import recorded_run
+    from hindsight.jobs.warehouse.windows import analysis_window
 
     with Workers(where) as workers, open_warehouse(database, "update") as warehouse:
         span = analysis_window(warehouse, window)
-        recorded = flags.recorded(settings, advice, recommend, recommender, window, prices, teams)
+        recorded = as_recorded(settings, advice, recommend, recommender, window, prices, teams)
         with recorded_run(warehouse, "backtest", span, recorded, workers=workers) as run:
             backtest(run, settings, recommender, recommend, teams)
             advise(run, advice, teams, prices, experiment=True)

@@ -2,6 +2,7 @@
 
 from hindsight.jobs import flags
 from hindsight.jobs.churn.settings import ChurnSettings
+from hindsight.jobs.recording import as_recorded
 from hindsight.jobs.settings import DatabaseSettings, OutputSettings, WindowSettings
 from hindsight.jobs.team_settings import TeamSettings
 from hindsight.jobs.waste.audit_settings import TaintSettings
@@ -26,9 +27,10 @@ def command(
     from hindsight.jobs.churn.churn import churn
     from hindsight.jobs.churn.summary import print_churn
     from hindsight.jobs.warehouse.database import open_warehouse
-    from hindsight.jobs.warehouse.runs import analysis_window, recorded_run
+    from hindsight.jobs.warehouse.runs import recorded_run
+    from hindsight.jobs.warehouse.windows import analysis_window
 
-    recorded = flags.recorded(settings, window, prices, teams, taints)
+    recorded = as_recorded(settings, window, prices, teams, taints)
     with open_warehouse(database, "update") as warehouse:
         with recorded_run(warehouse, "churn", analysis_window(warehouse, window), recorded) as run:
             churn(run, prices, teams, settings, taints.startup_taint)

@@ -2,6 +2,7 @@
 
 from hindsight.jobs import flags
 from hindsight.jobs.forecast.settings import ForecastSettings
+from hindsight.jobs.recording import as_recorded
 from hindsight.jobs.settings import DatabaseSettings, OutputSettings, WindowSettings
 from hindsight.jobs.team_settings import TeamSettings
 from hindsight.jobs.waste.audit_settings import TaintSettings
@@ -28,10 +29,11 @@ def command(
     from hindsight.jobs.forecast.forecast import forecast
     from hindsight.jobs.rows import print_rows
     from hindsight.jobs.warehouse.database import open_warehouse
-    from hindsight.jobs.warehouse.runs import analysis_window, recorded_run
+    from hindsight.jobs.warehouse.runs import recorded_run
+    from hindsight.jobs.warehouse.windows import analysis_window
     from hindsight.jobs.waste.waste import account
 
-    recorded = flags.recorded(settings, window, prices, teams, ledger, taints)
+    recorded = as_recorded(settings, window, prices, teams, ledger, taints)
     with open_warehouse(database, "update") as warehouse:
         span = analysis_window(warehouse, window)
         with recorded_run(warehouse, "forecast", span, recorded) as run:

@@ -7,6 +7,7 @@ import click
 from hindsight.analysis.vpa.flags import RecommenderFlags
 from hindsight.jobs import flags
 from hindsight.jobs.recommend.settings import RecommendSettings
+from hindsight.jobs.recording import as_recorded
 from hindsight.jobs.settings import DatabaseSettings, OutputSettings, WindowSettings
 from hindsight.jobs.tasks.settings import WorkerSettings
 from hindsight.jobs.team_settings import TeamSettings
@@ -45,7 +46,7 @@ def command(
 
     with Workers(where) as workers, open_warehouse(database, "update") as warehouse:
         span = recommendation_window(warehouse, window, settings)
-        recorded = flags.recorded(settings, recommender, window, teams)
+        recorded = as_recorded(settings, recommender, window, teams)
         with recorded_run(warehouse, "recommend", span, recorded, workers=workers) as run:
             recommend(run, recommender, settings, teams, checkpoint_file=write_checkpoints)
         if output.format == "table":

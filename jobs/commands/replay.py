@@ -3,6 +3,7 @@
 from hindsight.analysis.vpa.flags import RecommenderFlags
 from hindsight.jobs import flags
 from hindsight.jobs.recommend.settings import RecommendSettings
+from hindsight.jobs.recording import as_recorded
 from hindsight.jobs.replay.settings import AutoscalerSettings, ReplaySettings, WhySettings
 from hindsight.jobs.settings import DatabaseSettings, OutputSettings, WindowSettings
 from hindsight.jobs.tasks.settings import WorkerSettings
@@ -41,7 +42,7 @@ def command(
 
     request = Request.of(cluster, settings, recommender, feeding)
     groups = (cluster, settings, asked, window, prices, teams, taints, feeding, recommender)
-    recorded = flags.recorded(*groups)
+    recorded = as_recorded(*groups)
     with Workers(where) as workers, open_warehouse(database, "update") as warehouse:
         span = replay_window(warehouse, window)
         with recorded_run(warehouse, "replay", span, recorded, workers=workers) as run:

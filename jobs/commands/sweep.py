@@ -3,6 +3,7 @@
 from hindsight.analysis.vpa.flags import RecommenderFlags
 from hindsight.jobs import flags
 from hindsight.jobs.recommend.settings import RecommendSettings
+from hindsight.jobs.recording import as_recorded
 from hindsight.jobs.replay.settings import (
     AutoscalerSettings,
     ChoiceSettings,
@@ -57,7 +58,7 @@ def command(
         feeding,
         recommender,
     )
-    recorded = flags.recorded(*groups)
+    recorded = as_recorded(*groups)
     with Workers(where) as workers, open_warehouse(database, "update") as warehouse:
         span = replay_window(warehouse, window)
         with recorded_run(warehouse, "sweep", span, recorded, workers=workers) as run:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from hindsight.analysis.units import GIB, parse_quantity
 from hindsight.jobs.console import log
 from hindsight.jobs.phrases import listed
-from hindsight.jobs.replay.shapes import manifests
+from hindsight.jobs.warehouse.manifests import manifests
 from hindsight.jobs.warehouse.runs import Run
 
 _QUOTA_METRICS = {

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from hindsight.analysis.learning.forecast import WEEK
+from hindsight.analysis.tolerances import MOST_ASSUMED_SHARE
 from hindsight.jobs.console import log
 from hindsight.jobs.forecast.limits import Key, Limit, read_limits
 from hindsight.jobs.phrases import listed
@@ -71,7 +72,13 @@ def _read_history(
     run: Run, start: datetime | None, limits: Mapping[Key, Limit]
 ) -> dict[Key, dict[str, Any]]:
     warehouse, window = run.warehouse, run.window
-    warehouse.execute("forecast/ledger_days", start=start, end=window.end, least_hours=LEAST_HOURS)
+    warehouse.execute(
+        "forecast/ledger_days",
+        start=start,
+        end=window.end,
+        least_hours=LEAST_HOURS,
+        most_assumed=MOST_ASSUMED_SHARE,
+    )
     warehouse.execute(
         "forecast/team_days", run_id=run.run_id, least_hours=LEAST_HOURS, **vars(window)
     )

@@ -27,7 +27,8 @@ from hindsight.jobs.recommend.surroundings import surround
 from hindsight.jobs.recommend.wording import Explanation
 from hindsight.jobs.rows import printable
 from hindsight.jobs.warehouse.database import Warehouse
-from hindsight.jobs.warehouse.runs import Run, Window
+from hindsight.jobs.warehouse.runs import Run
+from hindsight.jobs.warehouse.windows import Window
 
 _COLUMNS = ("namespace", "workload_kind", "workload", "container", "resource", "explanation")
 _WIDEST = 100

@@ -8,7 +8,8 @@ from typing import Any, get_type_hints
 from hindsight.analysis.replay import knobs
 from hindsight.analysis.units import parse_duration
 from hindsight.analysis.vpa.flags import RecommenderFlags
-from hindsight.jobs.deployed import deployed_flags
+from hindsight.jobs.console import log
+from hindsight.jobs.deployed import deployed_flags, without_hidden
 from hindsight.jobs.warehouse.database import Warehouse
 
 _READERS: dict[object, Callable[[str], object]] = {
@@ -36,10 +37,14 @@ def overridden(flags: RecommenderFlags, texts: Mapping[str, str]) -> Recommender
 
 def unlike_the_clusters(warehouse: Warehouse, flags: RecommenderFlags) -> str | None:
     """A sentence, if the stored recommender Deployment has flags that these lack."""
+    program = "vpa-recommender"
+    theirs = {
+        n: text for n, text in deployed_flags(warehouse, program) or () if n not in _NOT_COMPARED
+    }
     differing = [
         f"--{name}={text}"
-        for name, text in dict(deployed_flags(warehouse, "vpa-recommender") or ()).items()
-        if name not in _NOT_COMPARED and not _is_in_force(flags, name, text)
+        for name, text in without_hidden(theirs, program, log.warning).items()
+        if not _is_in_force(flags, name, text)
     ]
     if not differing:
         return None

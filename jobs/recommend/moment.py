@@ -9,7 +9,7 @@ from hindsight.jobs.errors import InputError, NotEnoughData
 from hindsight.jobs.recommend.settings import RecommendSettings
 from hindsight.jobs.settings import WindowSettings
 from hindsight.jobs.warehouse.database import Warehouse
-from hindsight.jobs.warehouse.runs import Window, analysis_window
+from hindsight.jobs.warehouse.windows import Window, analysis_window
 
 _TICK = timedelta(microseconds=1)
 

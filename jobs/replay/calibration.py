@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from hindsight.analysis.tolerances import MOST_REPLAY_ERROR
 from hindsight.analysis.units import MINUTE_US, from_micros
 from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.detection import Today
@@ -21,7 +22,6 @@ from hindsight.reports.wording import money, number, share
 Row = dict[str, Any]
 Life = tuple[int, int | None]
 
-_CLOSE = 0.1
 _ROUNDING = 1e-9
 _MOST_STEPS = 400
 _STEP_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440)
@@ -53,9 +53,12 @@ def calibrate(history: History, today: Today, baseline: Replayed | None) -> Cali
             what, verdict = next(iter(misses)), "off"
             doubt = (
                 f"the replay of today's settings is {misses[what]} off what really "
-                f"happened in {what}, and calibration allows {_CLOSE:.0%}"
+                f"happened in {what}, and calibration allows {MOST_REPLAY_ERROR:.0%}"
             )
-            said.append(f"That is off by more than {_CLOSE:.0%}, so take the differences as rough.")
+            said.append(
+                f"That is off by more than {MOST_REPLAY_ERROR:.0%}, "
+                "so take the differences as rough."
+            )
             if [*misses] == ["node-hours"] and figures["cost_error"] is not None:
                 said.append(
                     "The cost agrees, so the replay may only have chosen nodes of other sizes, "
@@ -76,7 +79,7 @@ def calibrate(history: History, today: Today, baseline: Replayed | None) -> Cali
 
 
 def _is_off(error: float) -> bool:
-    return abs(error) > _CLOSE + _ROUNDING
+    return abs(error) > MOST_REPLAY_ERROR + _ROUNDING
 
 
 def _misses(figures: Row) -> dict[str, str]:

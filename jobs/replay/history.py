@@ -12,6 +12,7 @@ from hindsight.analysis.replay.demand import Demand, Stretch, derive_demand
 from hindsight.analysis.replay.demand_daemons import Daemons, Fleet
 from hindsight.analysis.replay.karpenter_settings import NodePool, read_node_pool
 from hindsight.analysis.replay.model import DaemonSet, Delays, Inputs
+from hindsight.analysis.tolerances import MOST_ASSUMED_SHARE
 from hindsight.analysis.units import (
     HOUR_US,
     format_duration,
@@ -32,14 +33,13 @@ from hindsight.jobs.replay.shapes import (
     DAEMON_KINDS,
     Shapes,
     daemon_templates,
-    manifests,
     namespace_labels,
     read_shapes,
 )
+from hindsight.jobs.warehouse.manifests import manifests
 from hindsight.jobs.warehouse.runs import Run
 from hindsight.jobs.waste.price_settings import PriceSettings
 
-_MOST_ASSUMED = 0.1
 _TOO_BRIEF = timedelta(minutes=5)
 _LONG_WITHOUT_PODS = timedelta(hours=1)
 
@@ -120,7 +120,7 @@ def _repriced(run: Run, inputs: Inputs, observed: Observed | None) -> tuple[Obse
                 cost += (node.price_per_hour - row["price_per_hour"]) * span / HOUR_US
             else:
                 assumed += node.price_per_hour * span / HOUR_US
-    return replace(observed, cost=cost), assumed > _MOST_ASSUMED * cost
+    return replace(observed, cost=cost), assumed > MOST_ASSUMED_SHARE * cost
 
 
 def node_pools(run: Run) -> list[NodePool]:

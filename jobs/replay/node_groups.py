@@ -13,17 +13,16 @@ from hindsight.analysis.capacity.placement import REQUIRED
 from hindsight.analysis.capacity.selectors import requirements, spelled, spelled_labels
 from hindsight.analysis.capacity.well_known import KARPENTER_POOLS, is_control_plane
 from hindsight.analysis.replay.cluster_autoscaler.groups import NodeGroup
-from hindsight.analysis.replay.cluster_autoscaler.report import GroupReport
 from hindsight.analysis.replay.labels import ALIASES, CAPACITY_TYPE, ZONE_LABEL
 from hindsight.analysis.replay.model import Inputs, InstanceType, NodeRecord
-from hindsight.analysis.units import GIB, from_micros
+from hindsight.analysis.units import GIB
 from hindsight.jobs.deployed import deployed_flags
 from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.group_eras import Eras, Row, template_labels
 from hindsight.jobs.replay.group_notes import note_groups, note_pools
-from hindsight.jobs.replay.shapes import manifests
 from hindsight.jobs.warehouse.database import Warehouse
+from hindsight.jobs.warehouse.manifests import manifests
 from hindsight.jobs.warehouse.runs import Run
 
 _ZONE = spelled(ZONE_LABEL)
@@ -234,25 +233,3 @@ def _bounds_from_flags(warehouse: Warehouse, rows: Sequence[Row]) -> dict[str, R
     return {
         m[3]: {"min_size": int(m[1]), "max_size": int(m[2])} for m in found if m[3] not in known
     }
-
-
-def store_templates(run: Run, reports: Mapping[str, GroupReport | None]) -> None:
-    """Fill `replay_templates`, from the report of each scenario."""
-    rows = [
-        {
-            "scenario": scenario,
-            "node_group": use.group,
-            "source": use.source,
-            "start_time": from_micros(use.start),
-            "end_time": from_micros(use.end),
-            "template_instance_type": use.template_type,
-            "instance_type": use.launched_type,
-            "difference": use.difference,
-            "nodes_launched": use.nodes_launched,
-            "useless_launches": use.useless_launches,
-            "refused_workloads": sorted(use.refused),
-        }
-        for scenario, report in reports.items()
-        for use in (report.templates if report else ())
-    ]
-    run.store_rows("replay_templates", rows)

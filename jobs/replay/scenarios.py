@@ -13,8 +13,8 @@ from hindsight.analysis.replay.vpa_settings import VpaSettings
 from hindsight.analysis.units import SECOND_US, parse_duration, to_micros
 from hindsight.analysis.vpa.flags import RecommenderFlags
 from hindsight.jobs.errors import InputError
-from hindsight.jobs.flags import recorded
 from hindsight.jobs.recommend.flag_texts import overridden
+from hindsight.jobs.recording import as_recorded
 from hindsight.jobs.replay.names import (
     AUTOSCALER,
     DELAY,
@@ -62,7 +62,7 @@ class Scenario:
             vpa = {name: vpa[name] for name in ("updateMode", "requests")}
         if self.by_objects:
             vpa["updateMode"] = "per VPA object"
-        flags = {name: _flag_text(value) for name, value in recorded(self.recommender).items()}
+        flags = {name: _flag_text(value) for name, value in as_recorded(self.recommender).items()}
         flags = flags if self.with_vpa else {}
         return {AUTOSCALER: self.kind, **self.node_settings, **vpa, **flags, **waits}
 

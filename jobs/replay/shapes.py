@@ -19,6 +19,7 @@ from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.omissions import note_priorities, note_templates
 from hindsight.jobs.sources.kubernetes.facts import pod_facts
 from hindsight.jobs.warehouse.database import Warehouse
+from hindsight.jobs.warehouse.manifests import manifests
 from hindsight.jobs.warehouse.runs import Run
 
 Row = dict[str, Any]
@@ -44,10 +45,6 @@ class Shapes:
     shapes: list[PodShape]  # By `spec` of the table `replay_pods`.
     spec_seen: list[bool]
     pdbs: list[Pdb]
-
-
-def manifests(warehouse: Warehouse, kind: str) -> list[Row]:
-    return [json.loads(row["manifest"]) for row in warehouse.rows("replay/manifests", kind=kind)]
 
 
 def read_shapes(run: Run, nodes: Sequence[NodeRecord], assumptions: Assumptions) -> Shapes:

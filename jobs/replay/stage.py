@@ -20,9 +20,9 @@ from hindsight.jobs.replay.platforms import run_by_provider
 from hindsight.jobs.replay.replayed import Replayed
 from hindsight.jobs.replay.scenarios import NodeSettings, Planner, Scenario
 from hindsight.jobs.replay.settings import CLUSTER_AUTOSCALER, KARPENTER, NONE, AutoscalerSettings
-from hindsight.jobs.replay.shapes import manifests
 from hindsight.jobs.replay.tasks import ReplayAll, Task
 from hindsight.jobs.replay.todays_flags import todays_flags
+from hindsight.jobs.warehouse.manifests import manifests
 from hindsight.jobs.warehouse.runs import Run
 
 

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from hindsight.analysis.replay.pareto import compare, estimate, on_front, ties
 from hindsight.analysis.replay.vpa.model import Figures
+from hindsight.analysis.units import from_micros
 from hindsight.analysis.workload import Workload
 from hindsight.jobs.replay.detection import Today
 from hindsight.jobs.replay.history import History
-from hindsight.jobs.replay.node_groups import store_templates
 from hindsight.jobs.replay.replayed import Replayed, left_pending
 from hindsight.jobs.warehouse.runs import Run
 
@@ -69,7 +69,7 @@ def store_results(
     run.store("replay_nodes", pa.concat_tables(each.result.nodes for each in replayed))
     run.store("replay_moves", pa.concat_tables(each.result.moves for each in replayed))
     run.store_rows("replay_evictions", [row for workloads in disturbed for row in workloads])
-    store_templates(run, {each.scenario.name: each.first.groups for each in replayed})
+    run.store_rows("replay_templates", _templates(replayed))
     return rows
 
 
@@ -172,3 +172,23 @@ def _comparisons(
             row["saving"] = baseline.first.cost - each.first.cost
         rows.append(row)
     return rows
+
+
+def _templates(replayed: Sequence[Replayed]) -> list[dict[str, object]]:
+    return [
+        {
+            "scenario": each.scenario.name,
+            "node_group": use.group,
+            "source": use.source,
+            "start_time": from_micros(use.start),
+            "end_time": from_micros(use.end),
+            "template_instance_type": use.template_type,
+            "instance_type": use.launched_type,
+            "difference": use.difference,
+            "nodes_launched": use.nodes_launched,
+            "useless_launches": use.useless_launches,
+            "refused_workloads": sorted(use.refused),
+        }
+        for each in replayed
+        for use in (each.first.groups.templates if each.first.groups else ())
+    ]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from types import ModuleType
 
 from hindsight.analysis.replay import cluster_autoscaler_settings, karpenter_settings, vpa_settings
-from hindsight.jobs.deployed import deployed_flags
+from hindsight.jobs.deployed import deployed_flags, without_hidden
 from hindsight.jobs.phrases import listed
 from hindsight.jobs.replay.assumptions import Assumptions
 from hindsight.jobs.replay.names import Overrides
@@ -26,12 +26,7 @@ def todays_flags(warehouse: Warehouse, program: str, assumptions: Assumptions) -
     given, model, overrides = dict(_with_gates(flags)), _MODELS[program], {}
     if bulk := given.pop("max-empty-bulk-delete", None):  # Its other name, up to 1.32.
         given.setdefault("max-scale-down-parallelism", bulk)
-    if hidden := [name for name, text in given.items() if text == UNKNOWN]:
-        assumptions.warn(
-            f"The Deployment of your {program} does not show the value of {listed(hidden)}, so the "
-            "default is replayed. Import a copy with the value written out."
-        )
-        given = {name: text for name, text in given.items() if name not in hidden}
+    given = without_hidden(given, program, assumptions.warn)
     if lacking := [name for name in given if name in _NOT_MODELLED and given[name] != "false"]:
         assumptions.warn(f"Your {program} runs with {listed(lacking)}, which the replay lacks.")
     for written, text in given.items():

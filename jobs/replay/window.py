@@ -4,7 +4,7 @@ from hindsight.analysis.units import format_instant
 from hindsight.jobs.errors import NotEnoughData
 from hindsight.jobs.settings import WindowSettings
 from hindsight.jobs.warehouse.database import Warehouse
-from hindsight.jobs.warehouse.runs import Window, analysis_window
+from hindsight.jobs.warehouse.windows import Window, analysis_window
 
 
 def replay_window(warehouse: Warehouse, asked: WindowSettings) -> Window:

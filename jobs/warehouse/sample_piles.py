@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedRandom
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -38,12 +38,12 @@ class Piles:
         """`piles` is by sample, and negative for one that is not wanted."""
         starts = np.flatnonzero(np.diff(piles, prepend=-2))
         order = _runs_in_order(starts, len(piles), piles[starts])
-        ordered = Samples(*(column[order] for column in samples))
+        ordered = _rows(samples, order)
         counts = np.bincount(piles + 1)
         ends = counts.cumsum().tolist()
         for pile in np.flatnonzero(counts[1:]).tolist():
             first, end = ends[pile : pile + 2]
-            own = Samples(*(column[first:end] for column in ordered))
+            own = _rows(ordered, slice(first, end))
             own = own._replace(time_us=np.diff(own.time_us, prepend=0))  # Steps repeat.
             packed = [_CODEC.compress(column.data) for column in own]
             self._pieces[pile].append(_Piece(self._file.tell(), end - first, [*map(len, packed)]))
@@ -55,15 +55,23 @@ class Piles:
         dealt = Samples(*(np.empty(sum(piece.rows for piece in pieces), kind) for kind in _KINDS))
         for offset, rows, sizes in pieces:
             self._file.seek(offset)
-            own = Samples(*(column[first : first + rows] for column in dealt))
-            for column, size in zip(own, sizes, strict=True):
+            own = _rows(dealt, slice(first, first + rows))
+            for column, size in zip(_columns(own), sizes, strict=True):
                 unpacked = _CODEC.decompress(self._file.read(size), column.nbytes)
                 column[:] = np.frombuffer(unpacked, column.dtype)
             own.time_us.cumsum(out=own.time_us)
             first += rows
         starts = np.flatnonzero(np.diff(dealt.series_id, prepend=-1))
         order = _runs_in_order(starts, first, dealt.series_id[starts])
-        return Samples(*(column[order] for column in dealt))
+        return _rows(dealt, order)
+
+
+def _columns(samples: Samples) -> list[NDArray[Any]]:
+    return list(samples)
+
+
+def _rows(samples: Samples, which: slice | NDArray[np.int64]) -> Samples:
+    return Samples(*(column[which] for column in _columns(samples)))
 
 
 def _runs_in_order(

@@ -14,8 +14,9 @@ from hindsight.analysis.capacity.commitment import Commitment
 from hindsight.analysis.capacity.drain_rules import Rule
 from hindsight.analysis.units import HOUR_US, MINUTE_US, format_duration
 from hindsight.jobs.console import log
-from hindsight.jobs.deployed import deployed_flags
+from hindsight.jobs.deployed import deployed_flags, without_hidden
 from hindsight.jobs.phrases import listed
+from hindsight.jobs.warehouse.database import Warehouse
 from hindsight.jobs.warehouse.runs import Run
 from hindsight.jobs.waste.audit_inputs import AuditInputs
 
@@ -29,15 +30,18 @@ _WAIVERS = {
 }
 
 
+def _waived(warehouse: Warehouse) -> frozenset[Rule]:
+    program, names = "cluster-autoscaler", {name for name, _ in _WAIVERS}
+    flags = {name: text for name, text in deployed_flags(warehouse, program) or () if name in names}
+    shown = {(n, text.lower()) for n, text in without_hidden(flags, program, log.warning).items()}
+    return frozenset(rule for flag, rule in _WAIVERS.items() if flag in shown)
+
+
 def store_blockers(run: Run, inputs: AuditInputs, threshold: float, commitment: Commitment) -> None:
     warehouse, history = run.warehouse, inputs.history
     budgets, coverage = _budgets(run, inputs)
     minimum = np.array([inputs.bound(group, "min_size") or 0 for group in history.groups])
-    flags = dict(deployed_flags(warehouse, "cluster-autoscaler") or ())
-    waived = frozenset(
-        rule for (name, text), rule in _WAIVERS.items() if flags.get(name, "").lower() == text
-    )
-    policy = Policy(threshold, minimum, inputs.pools, coverage, waived)
+    policy = Policy(threshold, minimum, inputs.pools, coverage, _waived(warehouse))
     judge = Judge(history, inputs.placement, policy)
     if judge.step > MINUTE_US:
         log.info(f"Under-used nodes are judged every {judge.step // MINUTE_US} minutes.")

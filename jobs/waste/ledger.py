@@ -8,7 +8,8 @@ from hindsight.analysis.units import HOUR_US, format_instant, from_micros, plura
 from hindsight.jobs.console import log
 from hindsight.jobs.team_settings import TeamSettings
 from hindsight.jobs.warehouse.database import Warehouse
-from hindsight.jobs.warehouse.runs import Run, Window
+from hindsight.jobs.warehouse.runs import Run
+from hindsight.jobs.warehouse.windows import Window
 from hindsight.jobs.waste.ledger_totals import Measured, measure
 from hindsight.jobs.waste.node_facts import prepare_nodes
 from hindsight.jobs.waste.price_settings import PriceSettings

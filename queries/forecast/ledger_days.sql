@@ -24,10 +24,9 @@ amounts AS (
         steady_sum(if(resource = 'memory', used, NULL)) AS memory_used,
         steady_sum(if(resource = 'gpu', requested, NULL)) AS gpu_requested,
         steady_sum(if(resource = 'cpu', node_hours, NULL)) AS nodes,
-        -- As in the report, a tenth of the cluster's cost may be assumed.
         if(
             bool_or(price_source <> 'assumed')
-                AND (scope <> 'cluster' OR steady_sum(if(price_source = 'assumed', stored.cost, 0)) <= 0.1 * steady_sum(stored.cost)),
+                AND (scope <> 'cluster' OR steady_sum(if(price_source = 'assumed', stored.cost, 0)) <= $most_assumed * steady_sum(stored.cost)),
             24 * steady_sum(if(stored.currency = today.currency, stored.cost, NULL)),
             NULL
         ) AS cost,

@@ -5,7 +5,7 @@ import shutil
 import duckdb
 import pytest
 
-from support.browser import words
+from support.browser import table, words
 from support.ledger import RATES, Cluster
 
 
@@ -64,6 +64,20 @@ def test_committed_spend_is_not_saved(saving):
     assert "| $0 a month |" in (line := saving(commit(100)))
     assert f"It frees {amount} more, which is committed spend" in line
     assert saving("UPDATE history.replay_nodes SET capacity_type = 'spot'") == whole
+
+
+def test_the_best_scenario_is_the_one_that_saves_most_cash(saving, hindsight, read):
+    saving(commit(100))
+    hindsight("report")
+    *_, committed, saved = table(read("out/index.html"), ".gap")
+    assert (committed[0], saved[-1]) == ("Paid anyway, as committed spend", "$0")
+    # On spot, all but right-sizing alone would add their whole cost to the committed spend.
+    line = saving(
+        """UPDATE history.replay_nodes SET capacity_type = 'spot' WHERE scenario IN (
+            SELECT scenario FROM headline WHERE figure IN ('tuned', 'both'))"""
+    )
+    assert "| $0 a month |" in line
+    assert "By right-sizing, in" in line
 
 
 def test_a_replay_of_days_that_lack_prices_counts_node_hours(saving):

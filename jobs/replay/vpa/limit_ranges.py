@@ -1,6 +1,5 @@
 """Each namespace's LimitRanges as one, from table `limit_ranges` and from `manifests`."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ from hindsight.analysis.vpa.buckets import RESOURCES
 from hindsight.analysis.vpa.policy import resource_amounts
 from hindsight.jobs.errors import InputError
 from hindsight.jobs.warehouse.database import Warehouse
+from hindsight.jobs.warehouse.manifests import manifests
 
 
 class _Rule(NamedTuple):
@@ -26,8 +26,7 @@ def read_limit_ranges(warehouse: Warehouse, start_us: int, end_us: int) -> dict[
     for row in warehouse.rows("replay_vpa/limit_ranges", start_us=start_us, end_us=end_us):
         rules[row["namespace"]].append(_Rule(row["type"], row["resource"], *row["amounts"]))
         exported.add((row["namespace"], row["limit_range"]))
-    for row in warehouse.rows("replay/manifests", kind="LimitRange"):
-        manifest = json.loads(row["manifest"])
+    for manifest in manifests(warehouse, "LimitRange"):
         namespace = manifest["metadata"].get("namespace") or "default"
         if (namespace, name := manifest["metadata"]["name"]) not in exported:
             try:

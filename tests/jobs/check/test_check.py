@@ -164,7 +164,7 @@ def test_a_gap_lowers_no_rate_and_a_long_one_passes_only_if_that_is_allowed(hind
     ("arguments", "expected"),
     [
         ([], "no limit is set"),
-        (["--max-idle-share", "50"], "like 0.5 or 50%"),
+        (["--max-idle-share", "50"], "as 0.1 or 10%"),
         (["--max-wasted-cost", "nan"], "not a number"),
         (["--max-age", "2 days"], "not a duration"),
         (["--max-age", "1d", "--exempt", "shop"], "the day it expires"),

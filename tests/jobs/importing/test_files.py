@@ -167,6 +167,7 @@ def test_node_groups_come_as_yaml_and_replace_their_older_rows(hindsight):
             f"{PRICES}\nm,2,8Gi,1\nm,2,8Gi,2",
             "line 3: price_per_hour is '2.0' here, and '1.0' in file, line 2",
         ),
+        ("prices", f"{PRICES}\nTotal,2,8Gi,1", "'Total' is no machine. Remove the row"),
         ("prices", f"{PRICES}\nm,2,8,1", "memory_bytes '8' is no machine's size"),
         ("node-groups", "node_group,min_size,max_size\ng,3,0", "min_size '3' is above max_size"),
         ("prices", "apiVersion: v1\nkind: Node", "`hindsight import manifests file`"),

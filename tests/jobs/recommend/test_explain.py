@@ -9,7 +9,8 @@ from hindsight.jobs.recommend.explain import explain_workloads
 from hindsight.jobs.recommend.settings import RecommendSettings
 from hindsight.jobs.settings import DatabaseSettings, WindowSettings
 from hindsight.jobs.warehouse.database import open_warehouse
-from hindsight.jobs.warehouse.runs import analysis_window, recorded_run
+from hindsight.jobs.warehouse.runs import recorded_run
+from hindsight.jobs.warehouse.windows import analysis_window
 from support.vpa_cases import (
     MIB,
     at,

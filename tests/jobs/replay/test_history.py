@@ -274,6 +274,15 @@ def test_a_taint_that_an_agent_takes_off_a_new_node_keeps_no_pod_away(cluster):
     assert row["pod_pending_seconds"] == 0
 
 
+def test_a_named_startup_taint_keeps_no_pod_away_though_it_never_went(cluster):
+    cluster.node("n", "S", taints=[{"key": "example.com/warming", "effect": "NoSchedule"}])
+    cluster.pod(1)
+    alone = "replay", "--autoscaler", "none"
+    (named,) = cluster.rows(*alone, "--startup-taint", "example.com/warming")
+    (unnamed,) = cluster.rows(*alone)
+    assert named["pod_pending_seconds"] == 0 < unnamed["pod_pending_seconds"]
+
+
 @pytest.mark.parametrize(("seen", "launched"), [(110, 110), (None, 58)])
 def test_a_type_that_never_ran_has_the_clusters_own_max_pods(cluster, seen, launched):
     """By their addresses, a large has 29 pods and an xlarge 58."""

@@ -111,3 +111,16 @@ def test_an_unknown_spot_gate_is_said_to_be_assumed(cluster):
     cluster.node("n", "S", 2, capacity_type="spot")
     cluster.replay()
     assert "--today SpotToSpotConsolidation=true" in " ".join(cluster.said.split())
+
+
+def test_waste_and_recommend_name_a_hidden_value_too(cluster):
+    scaler = SCALER | {"args": ["--skip-nodes-with-local-storage=$(EXPANDER)"]}
+    recommender = RECOMMENDER | {"args": ["--target-cpu-percentile=$SHARE"]}
+    cluster.add(deployment("scaler", scaler), deployment("recommender", recommender))
+    cluster.node("n", "S", 2)
+    cluster.pod(1.5, "n", of="web")
+    cluster.use(1)
+    for command, flag in (("waste", "skip-nodes-with-local"), ("recommend", "target-cpu")):
+        said = " ".join(cluster.run(command).stderr.split())
+        assert f"does not show the value of {flag}" in said
+        assert "=unknown" not in said

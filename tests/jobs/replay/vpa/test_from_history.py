@@ -228,7 +228,7 @@ def test_a_quick_oom_kill_of_history_evicts_a_pod_that_is_within_its_bounds(clus
     assert by_workload(cluster, "vpa_evictions") == {"quick": 1}
 
 
-def scaled_at_half(cluster):
+def scaled_at_half(cluster, **more):
     """Four replicas of two cores use one each."""
     cluster.node("big", 64)
     metric = {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 50}}
@@ -238,13 +238,13 @@ def scaled_at_half(cluster):
             "apiVersion": "autoscaling/v2",
             "kind": "HorizontalPodAutoscaler",
             "metadata": {"name": "web", "namespace": "shop"},
-            "spec": spec | {"metrics": [{"type": "Resource", "resource": metric}]},
+            "spec": spec | {"metrics": [{"type": "Resource", "resource": metric}], **more},
         }
     )
 
 
 def test_an_hpa_answers_a_smaller_request_and_one_with_unknown_metrics_gets_none(cluster):
-    scaled_at_half(cluster)
+    scaled_at_half(cluster, behavior={"scaleDown": {"stabilizationWindowSeconds": 3600}})
     add(cluster, "web", 4, 2, 1)
     add(cluster, "blind", 2, 2, 1)
     cluster.store()
@@ -262,6 +262,7 @@ def test_an_hpa_answers_a_smaller_request_and_one_with_unknown_metrics_gets_none
     assert row["hpa_added_pod_hours"] == approx(3, abs=0.1)
     assert row["added_core_hours"] == approx(7 * 1.168 - 8, abs=0.15)
     assert "metrics are unknown for 1 workload (shop/blind)" in cluster.said
+    assert "(shop/web) have a `behavior` of their own" in " ".join(cluster.said.split())
 
 
 def test_a_rollout_sets_the_advice_and_nothing_else_and_moves_the_target_of_the_hpa(cluster):
