@@ -8,7 +8,7 @@ from hindsight.analysis.units import plural
 from hindsight.reports.capacity import WELL_KNOWN, Breakdown
 from hindsight.reports.costs import Costs
 from hindsight.reports.results import Results, Row
-from hindsight.reports.stages import NO_SPOT_PRICE
+from hindsight.reports.stages import NO_REQUEST, NO_SPOT_PRICE
 from hindsight.reports.wording import IN_A_SENTENCE, RESOURCE_NAMES, length, share
 
 
@@ -24,7 +24,9 @@ def caveats(
     """`breakdowns` are those of CPU and memory."""
     if breakdowns:
         yield _history(breakdowns)
-    yield _measurement(breakdowns)
+    yield (measurement := _measurement(breakdowns))
+    if measurement.topic == "Usage" and any(w.startswith(NO_REQUEST) for w in results.warnings):
+        yield Caveat("Requests", "Unknown for some workloads, which count as used and never idle.")
     seconds = (results.end - results.start).total_seconds()
     if holes := [row for row in coverage if row["stored_seconds"] < WELL_KNOWN * seconds]:
         stored = (f"{row['signal']} for {share(row['stored_seconds'], seconds)}" for row in holes)

@@ -10,7 +10,7 @@ from hindsight.reports.costs import Costs, per_month
 from hindsight.reports.headline import Headline
 from hindsight.reports.results import Results
 from hindsight.reports.stages import Stage
-from hindsight.reports.wording import HOUR_UNITS, UNITS, length, number, share
+from hindsight.reports.wording import HOUR_UNITS, IN_A_SENTENCE, UNITS, length, number, share
 
 Tone = Literal["plain", "saving", "paper", "unknown"]
 
@@ -57,11 +57,11 @@ def in_money(figure: Figure, amount: float, hours: float, costs: Costs) -> Figur
     return figure._replace(value=costs.money(amount), unit=during)
 
 
-def with_unmeasured(idle: Figure, measured: float) -> Figure:
+def with_unmeasured(idle: Figure, measured: float, what: str = "requests") -> Figure:
     """Requests with no usage may be idle too. `measured` is the share of the others."""
     if measured >= WELL_KNOWN or idle.tone == "unknown":
         return idle
-    more = f"maybe more, as {share(1 - measured, 1)} of requests are unmeasured"
+    more = f"maybe more, as {share(1 - measured, 1)} of {what} are unmeasured"
     return idle._replace(second=" · ".join(filter(None, (idle.second, more))))
 
 
@@ -72,7 +72,8 @@ def _idle(breakdowns: Sequence[Breakdown], costs: Costs, *, has_gpus: bool) -> F
     idle = idle._replace(note=_PAPER + " GPUs are not measured." * has_gpus, tone="paper")
     if costs.priced and costs.savings["idle_cost"] is not None:
         idle = _money(idle, costs.savings["idle_cost"], costs)
-    return with_unmeasured(idle, min(each.measured for each in breakdowns))
+    least = min(breakdowns, key=lambda each: each.measured)
+    return with_unmeasured(idle, least.measured, f"{IN_A_SENTENCE[least.resource]} requests")
 
 
 def _replayed(results: Results, costs: Costs, headline: Headline) -> Figure:

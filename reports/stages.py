@@ -5,8 +5,9 @@ from enum import StrEnum
 # What marks the warnings of a source or stage that failed, and of one that had too little data.
 FAILED = "Failed: "
 SKIPPED = " was skipped: "
-# How the warning opens that spot nodes cost the on-demand price, which no table shows.
+# How two warnings open, of facts that no table shows.
 NO_SPOT_PRICE = "No spot price is known"
+NO_REQUEST = "A CPU or memory request is unknown"
 
 
 class Stage(StrEnum):

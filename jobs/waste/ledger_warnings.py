@@ -7,6 +7,7 @@ from hindsight.jobs.console import log
 from hindsight.jobs.phrases import listed
 from hindsight.jobs.warehouse.runs import Run
 from hindsight.jobs.waste.ledger import ROLES, bounds
+from hindsight.reports.stages import NO_REQUEST
 
 # By the column of ledger/doubts that lists them, whose name ends in what they are.
 _LISTED = {
@@ -39,7 +40,7 @@ _LISTED = {
         "down to the pod's. Check the requests in pods against those in containers."
     ),
     "requestless_workloads": (
-        "A CPU or memory request is unknown for {}. The ledger counts it as not set, and that "
+        NO_REQUEST + " for {}. The ledger counts it as not set, and that "
         "usage as burst. Import the requests with the usage, or pull kube-state-metrics' series."
     ),
     "pooled_workloads": (

@@ -22,7 +22,7 @@ def test_the_terminal_and_a_teams_page_say_what_the_figures_lack(hindsight, read
     printed = " ".join(hindsight("run", *RATES, "--no-sweep", "--no-packing").stdout.split())
     # Of 10 core-hours requested, 6 are on the node, 2 on no node and 2 on Fargate.
     for sentence in (
-        "in 4 hours 4% of the cost, maybe more, as 75% of requests are unmeasured",
+        "in 4 hours 4% of the cost, maybe more, as 75% of CPU requests are unmeasured",
         "Only 1 hour of usage",
         "Spot nodes cost the on-demand price",
         "25% of their CPU is on no known node",
@@ -37,6 +37,14 @@ def test_the_terminal_and_a_teams_page_say_what_the_figures_lack(hindsight, read
     assert "could be up to 1,528" in " ".join(checked.stdout.split())
     assert "75% of requests are unmeasured" in words(read("out/teams/shop.html"), ".figures")
     assert "unmeasured" not in words(read("out/teams/lab.html"), ".figures")
+
+
+def test_a_workload_with_no_known_request_is_said_to_be_left_out_of_idle(hindsight):
+    cluster = Cluster(hindsight)
+    cluster.usage("web-1", (1, 1), range(60), (3, 2))
+    cluster.usage("api-1", (1, 1), range(60))
+    cluster.load()
+    assert "Unknown for some workloads" in " ".join(hindsight("run").stdout.split())
 
 
 @pytest.fixture
