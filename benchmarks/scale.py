@@ -1,8 +1,8 @@
 """The whole nightly job on a large synthetic cluster: time, memory and disk for each stage.
 
-    PYTHONPATH=tests python -m benchmarks.scale [--nodes 100 1000] [--memory-limit 4GB]
+    PYTHONPATH=tests python -m benchmarks.scale [--nodes 100 1000] [--days 14] [--memory-limit 4GB]
 
-Thirteen days are stored already, and `hindsight run` pulls the last from a real Prometheus.
+All days but the last are stored already, and `hindsight run` pulls that from a real Prometheus.
 Other arguments are handed on to it.
 """
 
@@ -18,6 +18,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
 
 import duckdb
@@ -25,7 +26,7 @@ import duckdb
 from benchmarks.measure import HINDSIGHT, cpu_seconds, tree_use
 from support.prometheus import running_prometheus
 
-WINDOW = ("--start", "2026-01-01", "--end", "2026-01-15")
+END = date(2026, 1, 15)
 # Writing a cluster takes minutes, so it is kept.
 CLUSTERS = Path(".tools/clusters")
 _STAGE_BEGINS = re.compile(r"(?:Running|Writing) the (.+)\.")
@@ -67,12 +68,12 @@ def _spilled(pid: int, database: Path) -> int:
     return _size(files)
 
 
-def cluster(nodes: int) -> Path:
-    folder = CLUSTERS / f"{nodes}-nodes"
+def cluster(nodes: int, days: int) -> Path:
+    folder = CLUSTERS / f"{nodes}-nodes-{days}-days"
     if not (folder / "stored.duckdb").exists():
         shutil.rmtree(folder, ignore_errors=True)
-        command = [sys.executable, "-m", "benchmarks.big_cluster", str(folder), f"--nodes={nodes}"]
-        subprocess.run(command, check=True)
+        command = [sys.executable, "-m", "benchmarks.big_cluster", str(folder)]
+        subprocess.run([*command, f"--nodes={nodes}", f"--days={days}"], check=True)
     return folder
 
 
@@ -132,14 +133,14 @@ def describe(database: Path) -> str:
     return ", ".join(f"{number:,} {name}" for name, number in zip(counts, row, strict=True))
 
 
-def run(nodes: int, arguments: Sequence[str]) -> None:
-    folder = cluster(nodes)
+def run(nodes: int, days: int, arguments: Sequence[str]) -> None:
+    folder, window = cluster(nodes, days), ("--start", END - timedelta(days), "--end", END)
     with tempfile.TemporaryDirectory(dir=folder) as scratch, running_prometheus(folder) as server:
         database, out = Path(scratch, "hindsight.duckdb"), Path(scratch, "out")
         shutil.copy(folder / "stored.duckdb", database)
         places = "--prometheus", server.url, "--db", database, "--out", out
         before, load = cpu_seconds(server.pid), os.getloadavg()[0]
-        stages = watched([HINDSIGHT, "run", *places, *WINDOW, *arguments], database)
+        stages = watched([HINDSIGHT, "run", *places, *window, *arguments], database)
         print(f"\n{nodes:,} nodes on average; in all {describe(database)}\n")
         print("| Stage | Time | CPU | Peak memory | Database | Spilled |\n|---" + "|--:" * 5 + "|")
         print("\n".join(stage.row() for stage in (*stages, whole(stages))))
@@ -154,10 +155,11 @@ def run(nodes: int, arguments: Sequence[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--nodes", type=int, nargs="+", default=[100, 1000])
+    parser.add_argument("--days", type=int, default=14)
     parser.add_argument("--memory-limit", default="4GB")
     options, others = parser.parse_known_args()
     for nodes in options.nodes:
-        run(nodes, ["--memory-limit", options.memory_limit, *others])
+        run(nodes, options.days, ["--memory-limit", options.memory_limit, *others])
 
 
 if __name__ == "__main__":
