@@ -3,13 +3,19 @@
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 HINDSIGHT = str(Path(sys.executable).with_name("hindsight"))
+# A small process starts the command, since a child inherits its parent's peak memory.
+_GO_BETWEEN = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(code)
+"""
 
 
 class Cost(NamedTuple):
@@ -19,17 +25,13 @@ class Cost(NamedTuple):
 
 def measure(command: Sequence[object]) -> Cost:
     """Wall time with start-up, and peak resident memory. The command must succeed."""
-    with tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
-        arguments = [str(part) for part in command]
-        process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            errors.seek(0)
-            sys.exit(f"{' '.join(arguments)} failed:\n{errors.read()}")
-    return Cost(seconds, usage.ru_maxrss * 1024)
+    arguments = [str(part) for part in command]
+    go_between = [sys.executable, "-c", _GO_BETWEEN, *arguments]
+    ended = subprocess.run(go_between, capture_output=True, text=True, check=False)
+    if ended.returncode:
+        sys.exit(f"{' '.join(arguments)} failed:\n{ended.stderr}")
+    seconds, peak = ended.stdout.split()
+    return Cost(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024))
 
 
 def cpu_seconds(pid: int) -> float:

@@ -1,6 +1,6 @@
 """Time `recommend` against a plain DuckDB sum over the same synthetic rows, at two history lengths.
 
-    python benchmarks/recommend.py [--deployments 150] [--days 8 32] [--keep FOLDER]
+    python -m benchmarks.recommend [--deployments 150] [--days 8 32] [--keep FOLDER]
 
 The ratio is that of the whole command (opening the database, reading, recommending, storing and
 printing) within a process that has loaded its libraries. A whole process is timed apart.
@@ -8,14 +8,13 @@ printing) within a process that has loaded its libraries. A whole process is tim
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from click.testing import CliRunner
 
+from benchmarks.measure import HINDSIGHT, measure
 from hindsight.jobs.cli import main
 from hindsight.jobs.settings import DatabaseSettings
 from hindsight.jobs.warehouse.database import open_warehouse
@@ -76,19 +75,7 @@ def query(path: Path, statement: str):
         return warehouse.connection.execute(statement).fetchone()
 
 
-def whole_process(arguments: list[str]) -> tuple[float, float]:
-    """Seconds and peak MB. A go-between starts it, since a child inherits its parent's peak."""
-    go_between = (
-        "import resource, subprocess, sys, time; began = time.perf_counter();"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    command = [sys.executable, "-c", go_between, Path(sys.executable).with_name("hindsight")]
-    seconds, peak = subprocess.check_output([*command, *arguments], text=True).split()
-    return float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
-
-
-def measure(path: Path, days: int) -> None:
+def compare(path: Path, days: int) -> None:
     # VPA forgets a ReplicaSet 8 days after its end, and `recommend` skips what is forgotten.
     # Here it must remember everything, so that every row counts as work done.
     arguments = ["recommend", "--db", str(path), "--format", "csv"]
@@ -101,10 +88,10 @@ def measure(path: Path, days: int) -> None:
     (rows,) = query(path, "SELECT count(*) FROM usage")
     sum_wall, sum_cpu = best_of(lambda: query(path, PLAIN_SUM))
     wall, cpu = best_of(recommend)
-    seconds, megabytes = whole_process(arguments)
+    seconds, peak = measure([HINDSIGHT, *arguments])
     print(
         f"{days:>4} {rows:>12,} {sum_wall:>7.2f} {wall:>12.2f} {wall / sum_wall:>6.2f} "
-        f"{cpu / sum_cpu:>10.2f} {rows / wall / 1e6:>9.1f} {seconds:>10.2f} {megabytes:>8.0f}",
+        f"{cpu / sum_cpu:>10.2f} {rows / wall / 1e6:>9.1f} {seconds:>10.2f} {peak / 1e6:>8.0f}",
         flush=True,
     )
 
@@ -122,4 +109,4 @@ if __name__ == "__main__":
             database = (options.keep or Path(scratch)) / f"{options.deployments}x{length}.duckdb"
             if not database.exists():
                 build(database, options.deployments, length)
-            measure(database, length)
+            compare(database, length)
