@@ -1,6 +1,7 @@
 """Figures as the report prints them. An unknown figure is a dash, and a small one is never 0."""
 
 import math
+import re
 from datetime import datetime, timedelta
 
 from hindsight.analysis.units import GIB, MIB, format_amount, format_instant, plural
@@ -100,5 +101,5 @@ def length(duration: timedelta) -> str:
 
 
 def sentence(text: str) -> str:
-    """With a capital first letter, and the rest as it is."""
-    return text[:1].upper() + text[1:]
+    """With a capital first letter, unless a name such as a path or an address comes first."""
+    return text if re.match(r"\S*[./_=]\w", text) else text[:1].upper() + text[1:]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hindsight.reports.wording import length, money, number, quantity, share
+from hindsight.reports.wording import length, money, number, quantity, sentence, share
 
 
 @pytest.mark.parametrize(
@@ -55,3 +55,19 @@ def test_nearly_none_and_nearly_all_are_not_rounded_away():
 def test_lengths_of_time():
     spans = (timedelta(days=14), timedelta(days=1), timedelta(minutes=90), timedelta(minutes=1))
     assert [length(span) for span in spans] == ["14 days", "24 hours", "1.5 hours", "1 minute"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("there is no prod.duckdb", "There is no prod.duckdb"),
+        ("built-in rates", "Built-in rates"),
+        ("failed. Try again", "Failed. Try again"),
+        ("prod.duckdb is locked", "prod.duckdb is locked"),
+        ("https://prometheus refused", "https://prometheus refused"),
+        ("shop/web is gone", "shop/web is gone"),
+        ("kube_pod_info is missing", "kube_pod_info is missing"),
+    ],
+)
+def test_a_sentence_changes_no_name(text, expected):
+    assert sentence(text) == expected
