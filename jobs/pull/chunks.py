@@ -3,15 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from numpy.typing import ArrayLike
-
 from hindsight.jobs.errors import SourceError
 from hindsight.jobs.memory import MemoryPlan
 from hindsight.jobs.pull.coverage import Signal, Stretch
 from hindsight.jobs.pull.state.runs import LONGEST_STEP_MS
+from hindsight.jobs.sources.prometheus.blocks import joined
 from hindsight.jobs.sources.prometheus.faults import TooLarge
 from hindsight.jobs.sources.prometheus.reader import Reader
-from hindsight.jobs.sources.prometheus.series import Labels, Selector, SeriesBlock
+from hindsight.jobs.sources.prometheus.series import Selector, SeriesBlock
 
 # Decoded, this many samples take 128 MB.
 _SAMPLES_PER_CHUNK = 8_000_000
@@ -72,7 +71,7 @@ class ChunkReader:
                     ) from None
                 half = max((stop - position + 1) // 2, _SHORTEST_PIECE_MS)
                 self._longest_piece_ms = min(self._longest_piece_ms, half)
-        block = pieces[0] if len(pieces) == 1 else SeriesBlock.of(_each_series(pieces))
+        block = pieces[0] if len(pieces) == 1 else joined(pieces)
         if len(block.values):
             # Over the time that has samples, which at the edge of retention is not all of it.
             firsts, lasts = (
@@ -84,9 +83,3 @@ class ChunkReader:
             # Those at its end: short-lived ones would ask for ever longer chunks.
             self._series = int((lasts > lasts.max() - LONGEST_STEP_MS).sum())
         return block
-
-
-def _each_series(blocks: Sequence[SeriesBlock]) -> Iterator[tuple[Labels, ArrayLike, ArrayLike]]:
-    for block in blocks:
-        for labels, low, high in zip(block.labels, block.offsets, block.offsets[1:], strict=False):
-            yield labels, block.times_ms[low:high], block.values[low:high]

@@ -1,6 +1,7 @@
 """Bring decoded samples into the shape that `SeriesBlock` promises."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,28 +34,53 @@ def without_empty_series(
     )
 
 
-def reordered(block: SeriesBlock) -> SeriesBlock:
-    """The slow way, for series that came in pieces, out of order or with samples repeated."""
-    bounds = zip(block.labels, block.offsets[:-1], block.offsets[1:], strict=True)
-    return SeriesBlock.of(
-        (labels, block.times_ms[a:b], block.values[a:b]) for labels, a, b in bounds
-    )
-
-
 def joined(blocks: Sequence[SeriesBlock]) -> SeriesBlock:
-    """One block out of several, in which a label set may stand twice and times may fall."""
+    """One block out of several, in which a label set may stand twice and times may fall.
+
+    Of a series' samples at one time, the first is kept.
+    """
     blocks = [block for block in blocks if block.labels]
     if not blocks:
         return SeriesBlock.of([])
-    block = blocks[0]
+    labels, owners = _numbered([labels for block in blocks for labels in block.labels])
+    counts = np.concatenate([np.diff(block.offsets) for block in blocks])
+    times, values = blocks[0].times_ms, blocks[0].values
     if len(blocks) > 1:
-        block = without_empty_series(
-            [labels for block in blocks for labels in block.labels],
-            np.concatenate([np.diff(block.offsets) for block in blocks]),
-            np.concatenate([block.times_ms for block in blocks]),
-            np.concatenate([block.values for block in blocks]),
-        )
-    rises = block.times_ms[1:] > block.times_ms[:-1]
-    rises[block.offsets[1:-1] - 1] = True
-    distinct = {frozenset(labels.items()) for labels in block.labels}
-    return block if rises.all() and len(distinct) == len(block.labels) else reordered(block)
+        times = np.concatenate([block.times_ms for block in blocks])
+        values = np.concatenate([block.values for block in blocks])
+    if len(labels) < len(owners):
+        order = np.argsort(np.repeat(owners, counts), kind="stable")
+        times, values = times[order], values[order]
+        counts = np.bincount(owners, counts).astype(np.int64)
+    block = SeriesBlock(labels, np.append(0, np.cumsum(counts)), times, values)
+    return block if _is_new_time(block).all() else _in_order_of_time(block)
+
+
+def _numbered(label_sets: Sequence[Labels]) -> tuple[list[Labels], NDArray[np.int64]]:
+    """The distinct ones, and each one's place among them. There may be millions."""
+    distinct: list[Labels] = []
+    by_content: dict[tuple[str, ...], int] = {}
+    by_object: dict[int, int] = {}  # The pieces of a series mostly share one.
+    for labels in label_sets:
+        if id(labels) not in by_object:
+            names = sorted(labels)
+            content = (*names, *map(labels.__getitem__, names))
+            by_object[id(labels)] = by_content.setdefault(content, len(distinct))
+            if len(by_content) > len(distinct):
+                distinct.append(labels)
+    return distinct, np.array([by_object[id(labels)] for labels in label_sets], np.int64)
+
+
+def _is_new_time(block: SeriesBlock) -> NDArray[np.bool_]:
+    """For each sample, whether it is its series' first or later than the one before."""
+    is_new = np.append(True, block.times_ms[1:] > block.times_ms[:-1])
+    is_new[block.offsets[:-1]] = True
+    return is_new
+
+
+def _in_order_of_time(block: SeriesBlock) -> SeriesBlock:
+    series = np.repeat(np.arange(len(block.labels)), np.diff(block.offsets))
+    order = np.lexsort((block.times_ms, series))
+    kept = order[_is_new_time(replace(block, times_ms=block.times_ms[order]))]
+    counts = np.bincount(series[kept])
+    return without_empty_series(block.labels, counts, block.times_ms[kept], block.values[kept])

@@ -10,7 +10,7 @@ import google_crc32c
 import numpy as np
 import pyarrow as pa
 
-from hindsight.jobs.sources.prometheus.blocks import reordered, without_empty_series
+from hindsight.jobs.sources.prometheus.blocks import joined, without_empty_series
 from hindsight.jobs.sources.prometheus.chunk_kernels import XOR, Table, decode_chunks, index_stream
 from hindsight.jobs.sources.prometheus.series import Labels, SeriesBlock
 
@@ -97,4 +97,4 @@ class ChunkStream:
         if thin_ms and not is_ordered:  # Chunks that overlap can only be joined whole.
             return self.decode(labels_of, start_ms, end_ms)
         block = without_empty_series(list(distinct.values()), kept, times, values.view(np.float64))
-        return block if is_ordered else reordered(block)
+        return block if is_ordered else joined([block])
