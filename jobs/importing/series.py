@@ -19,7 +19,7 @@ from hindsight.jobs.sources.files.scrapes import read_scrapes
 from hindsight.jobs.sources.files.settings import FileSettings
 from hindsight.jobs.sources.files.text import shown
 from hindsight.jobs.sources.kubernetes.top import WHOLE_POD
-from hindsight.jobs.sources.prometheus.series import SeriesBlock
+from hindsight.jobs.sources.prometheus.blocks import gathered
 from hindsight.jobs.warehouse.database import Warehouse
 from hindsight.jobs.warehouse.usage import Origin, add_usage
 
@@ -56,7 +56,7 @@ def import_series(
     if raw:
         from hindsight.jobs.pull.saved_series import store_series
 
-        store_series(warehouse, SeriesBlock.of(raw), labels)
+        store_series(warehouse, gathered(raw), labels)
     samples = sum(len(one.values) for one in read)
     return f"{plural(samples, 'sample')} of {len(read):,} series"
 

@@ -1,10 +1,10 @@
 """Bring decoded samples into the shape that `SeriesBlock` promises."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hindsight.jobs.sources.prometheus.faults import TooLarge
 from hindsight.jobs.sources.prometheus.series import Labels, SeriesBlock
@@ -34,6 +34,20 @@ def without_empty_series(
     )
 
 
+def gathered(series: Iterable[tuple[Labels, ArrayLike, ArrayLike]]) -> SeriesBlock:
+    """A block of (labels, times, values), in any order, with repeats or in pieces."""
+    label_sets, all_times, all_values = [], [], []
+    for labels, times, values in series:
+        label_sets.append({name: value for name, value in labels.items() if value})
+        all_times.append(np.asarray(times, np.int64))
+        all_values.append(np.asarray(values, float))
+    if not label_sets:
+        return SeriesBlock.empty()
+    counts = np.array([len(times) for times in all_times], np.int64)
+    samples = np.concatenate(all_times), np.concatenate(all_values)
+    return joined([without_empty_series(label_sets, counts, *samples)])
+
+
 def joined(blocks: Sequence[SeriesBlock]) -> SeriesBlock:
     """One block out of several, in which a label set may stand twice and times may fall.
 
@@ -41,7 +55,7 @@ def joined(blocks: Sequence[SeriesBlock]) -> SeriesBlock:
     """
     blocks = [block for block in blocks if block.labels]
     if not blocks:
-        return SeriesBlock.of([])
+        return SeriesBlock.empty()
     labels, owners = _numbered([labels for block in blocks for labels in block.labels])
     counts = np.concatenate([np.diff(block.offsets) for block in blocks])
     times, values = blocks[0].times_ms, blocks[0].values

@@ -53,7 +53,7 @@ class Reader:
         """
         selectors = list(dict.fromkeys(selectors))
         if not selectors or start_ms >= end_ms:
-            return SeriesBlock.of([])
+            return SeriesBlock.empty()
         transport = self._transport
         try:
             if isinstance(transport, RemoteRead):

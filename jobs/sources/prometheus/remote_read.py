@@ -94,7 +94,7 @@ class RemoteRead:
                 self._witness = self._witness or self._find_witness(selectors, start_ms, end_ms)
                 witness, external = self._witness, self._external
             if witness is None:
-                return SeriesBlock.of([])
+                return SeriesBlock.empty()
             variants = external.variants()
             queries = [
                 _Query(Selector(metric, (*own, *more)), start_ms, end_ms - 1)

@@ -1,11 +1,11 @@
 """Raw samples, in the one shape that every transport and file reader gives."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Labels = Mapping[str, str]
 
@@ -37,19 +37,5 @@ class SeriesBlock:
     values: NDArray[np.float64]
 
     @classmethod
-    def of(cls, series: Iterable[tuple[Labels, ArrayLike, ArrayLike]]) -> "SeriesBlock":
-        """Build one from (labels, times, values), in any order, with repeats or in pieces."""
-        pieces: dict[frozenset[tuple[str, str]], list[tuple[ArrayLike, ArrayLike]]] = {}
-        for labels, times, values in series:
-            key = frozenset(pair for pair in labels.items() if pair[1])
-            pieces.setdefault(key, []).append((times, values))
-        names, all_times, all_values = [], [np.empty(0, np.int64)], [np.empty(0)]
-        for key, parts in pieces.items():
-            joined = np.concatenate([np.asarray(part[0], np.int64) for part in parts])
-            distinct, first = np.unique(joined, return_index=True)
-            if len(distinct):
-                names.append(dict(key))
-                all_times.append(distinct)
-                all_values.append(np.concatenate([np.asarray(p[1], float) for p in parts])[first])
-        offsets = np.cumsum([len(part) for part in all_times], dtype=np.int64)
-        return cls(names, offsets, np.concatenate(all_times), np.concatenate(all_values))
+    def empty(cls) -> "SeriesBlock":
+        return cls([], np.zeros(1, np.int64), np.empty(0, np.int64), np.empty(0))

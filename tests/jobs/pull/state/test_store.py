@@ -13,7 +13,7 @@ from hindsight.jobs.pull.state.runs import state_runs
 from hindsight.jobs.pull.state.store import store_state
 from hindsight.jobs.pull.state.tables import derive_state
 from hindsight.jobs.settings import DatabaseSettings
-from hindsight.jobs.sources.prometheus.series import SeriesBlock
+from hindsight.jobs.sources.prometheus.blocks import gathered
 from hindsight.jobs.warehouse.database import open_warehouse
 from support.prometheus import T0, series
 from support.state_series import HOUR, SPAN, Node, Pod, steps, without
@@ -36,7 +36,7 @@ def warehouse(tmp_path_factory):
 
 def store(warehouse, all_series, start, end):
     kept = without(without(all_series, -HOUR, start - MARGIN), end + MARGIN, 1000 * HOUR)
-    block = SeriesBlock.of(
+    block = gathered(
         (
             {"__name__": one.metric, **one.labels},
             [1000 * time for time, _ in one.samples],

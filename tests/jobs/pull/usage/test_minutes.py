@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hindsight.jobs.pull.dialect import Dialect, LabelSettings
 from hindsight.jobs.pull.state.runs import LONGEST_STEP_MS
 from hindsight.jobs.pull.usage.minutes import usage_minutes
-from hindsight.jobs.sources.prometheus.series import SeriesBlock
+from hindsight.jobs.sources.prometheus.blocks import gathered
 
 CPU = "container_cpu_usage_seconds_total"
 MEMORY = "container_memory_working_set_bytes"
@@ -27,7 +27,7 @@ def rows_of(all_series, start, end, margin=None):
             times, values = times[seen], values[seen]
         names = {"__name__": metric, "namespace": "shop", "pod": "web", "container": "app"}
         pieces.append((names | labels, times, values))
-    rows = usage_minutes(SeriesBlock.of(pieces), Dialect(LabelSettings()), start, end)
+    rows = usage_minutes(gathered(pieces), Dialect(LabelSettings()), start, end)
     values = [[None if np.isnan(v) else v for v in row] for row in rows.values.T.tolist()]
     return dict(zip(rows.minute.tolist(), values, strict=True))
 
